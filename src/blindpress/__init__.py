@@ -1,0 +1,1 @@
+"""Compress images after they are encrypted."""

@@ -1,0 +1,1 @@
+"""Channel codes used as source codes: bits and log-likelihood ratios in, bits out."""

@@ -1,0 +1,1 @@
+"""Keys, keystreams and tags. The relay never imports this package."""

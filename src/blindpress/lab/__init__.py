@@ -1,0 +1,1 @@
+"""Demonstrations, audits, benchmarks and reproductions of the papers."""

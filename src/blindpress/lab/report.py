@@ -1,0 +1,33 @@
+"""What a reproduction of a paper found."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture or an animation, and the CSV file of what it plots, if any."""
+
+    caption: str
+    picture: Path
+    data: Path | None = None
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """One quantity as the paper gives it, and as we measured it."""
+
+    quantity: str
+    paper: str
+    ours: str
+
+
+@dataclass(frozen=True)
+class Report:
+    """The outcome of ``reproduce``. `findings` are plain sentences, derived from the measurements."""
+
+    title: str
+    citation: str
+    figures: list[Figure]
+    comparisons: list[Comparison]
+    findings: list[str]

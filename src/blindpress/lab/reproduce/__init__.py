@@ -1,0 +1,1 @@
+"""One module per paper, each with a ``run`` that returns a report."""

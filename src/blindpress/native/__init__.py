@@ -1,0 +1,1 @@
+"""Running at native speed: compilation, vector registers and threads."""

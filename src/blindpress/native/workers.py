@@ -1,0 +1,90 @@
+"""The threads of one call, and its progress."""
+
+import itertools
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from typing import Any, Self, TypeVar
+
+from blindpress.errors import UsageError
+
+Item = TypeVar("Item")
+Outcome = TypeVar("Outcome")
+
+
+def usable_cores() -> int:
+    """Count the cores that this process may run on."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class Workers:
+    """A pool of threads for kernels that release the GIL.
+
+    A pool lives for one call, so none is left to break in a forked child. The calling thread works too.
+
+    Parameters
+    ----------
+    threads : int, optional
+        Defaults to every usable core.
+    progress : callable, optional
+        Called with each further fraction of a page that is finished.
+
+    Examples
+    --------
+    >>> with Workers(2) as workers:
+    ...     workers.map(abs, [-1, 2, -3])
+    [1, 2, 3]
+    """
+
+    def __init__(self, threads: int | None = None, progress: Callable[[float], object] | None = None) -> None:
+        if threads is not None and threads < 1:
+            raise UsageError(f"threads is {threads}", "give 1 or more, or leave it out to use every core")
+        self.count = threads or usable_cores()
+        self._progress = progress
+        self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._pool:
+            self._pool.shutdown(cancel_futures=True)
+
+    def advance(self, fraction: float) -> None:
+        """Report that a further `fraction` of the page is finished."""
+        if self._progress:
+            self._progress(fraction)
+
+    def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
+        """Apply `function` to every item, and return the outcomes in order. Calls may nest."""
+        if not self._pool or len(items) < 2:
+            return [function(item) for item in items]
+        outcomes: list[Any] = [None] * len(items)
+        waiting = list(enumerate(items))[::-1]
+
+        def drain() -> None:
+            try:
+                while True:
+                    try:
+                        index, item = waiting.pop()
+                    except IndexError:
+                        return
+                    outcomes[index] = function(item)
+            finally:
+                waiting.clear()
+
+        others = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
+        try:
+            drain()
+        finally:
+            started = [other for other in others if not other.cancel()]
+            wait(started)
+        for other in started:
+            other.result()
+        return outcomes
+
+    def split(self, function: Callable[[int, int], Outcome], total: int, grain: int = 1) -> list[Outcome]:
+        """Apply ``function(start, stop)`` to ranges of about `grain` or more that cover ``range(total)``."""
+        pieces = 1 if self.count == 1 else max(1, min(4 * self.count, total // grain))
+        edges = [total * piece // pieces for piece in range(pieces + 1)]
+        return self.map(lambda span: function(*span), list(itertools.pairwise(edges)))

@@ -1,0 +1,126 @@
+"""What a scheme provides.
+
+A scheme is a folder with ``options.py`` and one module for each role. The recipes deal with files, keys, pages and
+metadata; a scheme sees one page at a time, as an array of samples on one side and sections of bytes on the other.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any, Literal, Protocol
+
+import msgspec
+
+from blindpress.container.page import StoredPage
+
+if TYPE_CHECKING:
+    from numpy.typing import NDArray
+
+    from blindpress.crypto.secrets import PageSecrets
+    from blindpress.images.page import Raster
+    from blindpress.native.workers import Workers
+
+Offers = Literal["exact", "all", "none"]
+
+
+class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The settings of one role of one scheme.
+
+    A scheme's ``options.py`` imports nothing heavy, and defines the subclasses ``Encrypt``, ``Compress`` and
+    ``Decrypt`` where it has settings. Each field is a keyword argument and a flag; write it as
+    ``Annotated[type, msgspec.Meta(description=..., ge=...)]`` with a default.
+    """
+
+    def leakage(self) -> str | None:
+        """Say in one sentence what the relay learns of the picture under these settings, if anything."""
+        return None
+
+
+@dataclass(frozen=True)
+class Sealed:
+    """One encrypted page. `private` is encrypted with the page's metadata; the rest is as in `StoredPage`."""
+
+    sections: Sequence[bytes]
+    parameters: bytes = b""
+    model: bytes = b""
+    private: bytes = b""
+
+
+@dataclass(frozen=True)
+class Offer:
+    """A cut that is certain to decode, with the size in bytes of each section that it leaves."""
+
+    name: str
+    section_sizes: Sequence[int]
+
+
+@dataclass(frozen=True)
+class Cut:
+    """What the relay is asked to keep of a page. At most one field is set.
+
+    Attributes
+    ----------
+    offer
+        The name of one of the page's offers.
+    receipt
+        What the receiver's ``measure`` returned for this page, unauthenticated.
+    max_bytes
+        The most that the sections may take, framing included, when no offer fits.
+
+    With none set, the page has no ``exact`` offer or the user gave options of the scheme. The scheme then follows
+    its options, or raises an `OfferError` that says what to do.
+    """
+
+    offer: str | None = None
+    receipt: bytes | None = None
+    max_bytes: int | None = None
+
+
+@dataclass(frozen=True)
+class Restored:
+    """One decrypted page.
+
+    Attributes
+    ----------
+    samples : ndarray of uint8 or uint16, shape (height, width, channels)
+        At the page's depth, with each side divided by `reduction` and rounded up.
+    offer
+        The name of what the file held, for the user.
+    exact
+        Whether these are the samples that the owner encrypted.
+    verified
+        Whether a tag vouches for all that they were computed from.
+    """
+
+    samples: NDArray[Any]
+    offer: str
+    exact: bool
+    verified: bool
+    reduction: int = 1
+
+
+class Owner(Protocol):
+    def seal(self, raster: Raster, secrets: PageSecrets, offers: Offers, options: Any, workers: Workers) -> Sealed:
+        """Encrypt a page, and measure the offers that were asked for."""
+
+
+class Relay(Protocol):
+    def offers(self, page: StoredPage) -> list[Offer]:
+        """List what the page can still be cut to, from the worst to the best. This compiles nothing."""
+
+    def cut(self, page: StoredPage, request: Cut, options: Any, workers: Workers) -> Sequence[bytes]:
+        """Return the page's new sections."""
+
+
+class Receiver(Protocol):
+    def restore(
+        self, page: StoredPage, private: bytes, secrets: PageSecrets, options: Any, workers: Workers
+    ) -> Restored:
+        """Decode and decrypt a page."""
+
+    def measure(self, page: StoredPage, private: bytes, secrets: PageSecrets, workers: Workers) -> bytes:
+        """Verify a page, and return what lets the relay cut it exactly. Only for schemes that take receipts."""
+
+    def qualities(self, page: StoredPage, private: bytes) -> dict[str, float]:
+        """Return the PSNR in dB of each lossy offer. Only for schemes that record it."""

@@ -1,0 +1,1 @@
+"""The keyless server, its keyed client, stores and batches."""
