@@ -65,6 +65,12 @@ class TamperedError(Error):
     remedy = "do not trust this copy; fetch the file from another source"
 
 
+class MismatchError(Error):
+    """The file decrypts, but not to the image that it was compared with."""
+
+    remedy = "keep the image: this file does not stand in for it"
+
+
 class OfferError(Error):
     """The file does not hold what was asked of it."""
 

@@ -80,11 +80,12 @@ class Container:
         for entry in self.entries():
             yield entry.header, self.load(entry)
 
-    def check(self) -> None:
-        """Test every length and checksum in the file."""
+    def check(self, indices: range | None = None) -> None:
+        """Test every header, table and length, and the sections of the pages at `indices`, by default all."""
         for entry in self.entries():
-            for _ in self.sections(entry):
-                pass
+            if indices is None or entry.header.index in indices:
+                for _ in self.sections(entry):
+                    pass
 
 
 def _check_preamble(found: bytes) -> None:

@@ -1,0 +1,56 @@
+"""The reproductions as one HTML page that needs no other file."""
+
+import base64
+import mimetypes
+from collections.abc import Sequence
+from html import escape
+from pathlib import Path
+
+from blindpress.lab.report import Figure, Report
+
+_HEAD = """<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width, initial-scale=1">
+<title>blindpress: the papers, reproduced</title>
+<style>
+body { font: 16px/1.5 system-ui, sans-serif; max-width: 60rem; margin: 2rem auto; padding: 0 1rem; color: #222 }
+section { margin-top: 3rem }
+table { border-collapse: collapse; width: 100%; font-variant-numeric: tabular-nums }
+th, td { text-align: left; vertical-align: top; padding: .3rem .8rem .3rem 0; border-bottom: 1px solid #ddd }
+figure { margin: 2rem 0 }
+img { max-width: 100% }
+cite, figcaption { color: #555 }
+</style>
+<h1>The papers, reproduced</h1>
+"""
+
+
+def render(reports: Sequence[Report]) -> str:
+    """Return a page with each report's findings, table and figures. Pictures and their data are embedded."""
+    links = "".join(f'<li><a href="#paper{n}">{escape(report.title)}</a></li>' for n, report in enumerate(reports))
+    return f"{_HEAD}<ul>{links}</ul>\n{''.join(_section(n, report) for n, report in enumerate(reports))}</html>\n"
+
+
+def _section(number: int, report: Report) -> str:
+    findings = "".join(f"<li>{escape(finding)}</li>\n" for finding in report.findings)
+    rows = "".join(
+        f"<tr><td>{escape(row.quantity)}</td><td>{escape(row.paper)}</td><td>{escape(row.ours)}</td></tr>\n"
+        for row in report.comparisons
+    )
+    return (
+        f'<section id="paper{number}">\n<h2>{escape(report.title)}</h2>\n<cite>{escape(report.citation)}</cite>\n'
+        f"<ul>\n{findings}</ul>\n<table>\n<tr><th>Quantity</th><th>Paper</th><th>Ours</th></tr>\n{rows}</table>\n"
+        f"{''.join(map(_figure, report.figures))}</section>\n"
+    )
+
+
+def _figure(figure: Figure) -> str:
+    caption = escape(figure.caption)
+    link = f' <a download="{escape(figure.data.name)}" href="{_embed(figure.data)}">Data</a>' if figure.data else ""
+    picture = f'<img src="{_embed(figure.picture)}" alt="{caption}">'
+    return f"<figure>{picture}<figcaption>{caption}{link}</figcaption></figure>\n"
+
+
+def _embed(path: Path) -> str:
+    return f"data:{mimetypes.guess_type(path.name)[0] or ''};base64,{base64.b64encode(path.read_bytes()).decode()}"

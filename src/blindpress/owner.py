@@ -1,0 +1,139 @@
+"""The owner's recipe: `encrypt`."""
+
+import io
+import logging
+from typing import Any, BinaryIO, get_args
+
+import msgspec
+
+from blindpress.container import limits
+from blindpress.container.manifest import PageHeader
+from blindpress.container.page import Geometry, StoredPage
+from blindpress.container.records import body_size
+from blindpress.container.writer import write_page
+from blindpress.crypto.file_key import FileKey
+from blindpress.crypto.keys import Recipients, public_keys
+from blindpress.errors import LeakageError, UsageError
+from blindpress.images.narrowing import continuous, narrow
+from blindpress.images.page import Page
+from blindpress.images.reading import open_image
+from blindpress.native.workers import Workers
+from blindpress.progress import Meter, Progress
+from blindpress.schemes import registry
+from blindpress.schemes.contract import Offers, Options
+
+log = logging.getLogger("blindpress")
+
+
+def encrypt(image: Any, key: Recipients, **options: Any) -> bytes:
+    """Encrypt an image so that a relay can still compress it, and return the file. See `encrypt_to` for the options."""
+    output = io.BytesIO()
+    encrypt_to(output, image, key, **options)
+    return output.getvalue()
+
+
+def encrypt_to(
+    output: BinaryIO,
+    image: Any,
+    key: Recipients,
+    *,
+    scheme: str = registry.DEFAULT_SCHEME,
+    offers: Offers = "exact",
+    allow_leakage: bool = False,
+    images_only: bool = False,
+    name: str | None = None,
+    threads: int | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> None:
+    """Encrypt an image page by page, under a fresh file key.
+
+    Parameters
+    ----------
+    output
+        A binary file. After an error, what it holds is to be thrown away.
+    image
+        A path, the bytes of an image file, a binary file, a PIL image, an array (bool, uint8 or uint16), or a list
+        of these as pages.
+    key
+        A `Key`, a public key such as ``age1...``, or a list of either. Only public keys are used.
+    scheme
+        ``layered``, ``mrf``, ``sparse`` or ``deepnc``.
+    offers
+        The cuts to measure for the relay: ``exact`` and its free lower resolutions, ``all`` with a ladder of lossy
+        ones, or ``none``, which only encrypts.
+    allow_leakage
+        Accept a scheme that shows the relay something of the picture.
+    images_only
+        Take the images of a PDF that holds more than images.
+    name
+        The file name to keep, encrypted, in place of the source's.
+    threads
+        Defaults to every usable core.
+    progress
+        Called with the fraction that is finished.
+    **options
+        Settings of the scheme.
+    """
+    chosen, settings = check_choices(scheme, offers, allow_leakage, options)
+    recipients = public_keys(key)
+    with open_image(image, images_only=images_only) as source:
+        limits.check_limit("pages", source.page_count, limits.MAX_PAGES, "split the document")
+        file_info = source.info if name is None else msgspec.structs.replace(source.info, name=name)
+        file_key = FileKey.create(recipients, scheme, source.page_count, _encode(file_info))
+        smallest_exact = output.write(file_key.manifest.encode())
+        meter = Meter(progress, source.page_count)
+        with Workers(threads, meter.advance) as workers:
+            for index, page in zip(range(source.page_count), meter.over(source), strict=True):
+                header, stored = _seal(page, index, file_key, chosen, offers, settings, workers)
+                write_page(output, header, stored.sections)
+                if source.lossy_bytes:
+                    smallest_exact += len(header.encode()) + _exact_size(chosen, stored)
+        if chosen.exact and offers != "none" and source.lossy_bytes and source.lossy_bytes < smallest_exact:
+            log.info(
+                f"the source is already lossy, and smaller ({source.lossy_bytes:,} bytes) than its exact pixels "
+                f"compress to ({smallest_exact:,}); plain age would serve it better"
+            )
+
+
+def check_choices(
+    scheme: str, offers: str, allow_leakage: bool, options: dict[str, Any]
+) -> tuple[registry.Scheme, Options]:
+    """Return the scheme and its settings, if they are valid and leak no more than was allowed."""
+    if offers not in get_args(Offers):
+        raise UsageError(f"offers is {offers!r}", f"choose from {', '.join(get_args(Offers))}")
+    chosen = registry.chosen(scheme)
+    settings = chosen.options("Encrypt", options)
+    if (leakage := settings.leakage()) and not allow_leakage:
+        raise LeakageError(f"the {scheme} scheme does not hide the picture: {leakage.rstrip('.')}")
+    return chosen, settings
+
+
+def _seal(
+    page: Page,
+    index: int,
+    file_key: FileKey,
+    scheme: registry.Scheme,
+    offers: Offers,
+    options: Options,
+    workers: Workers,
+) -> tuple[PageHeader, StoredPage]:
+    raster, page_info = narrow(page) if scheme.exact else continuous(page)
+    height, width, channels = raster.samples.shape
+    geometry = Geometry(height, width, channels, int(raster.depth))
+    limits.check_geometry(geometry)
+    sealed = scheme.owner().seal(raster, file_key.page_secrets(index), offers, options, workers)
+    header = PageHeader(geometry, index, sealed.model, sealed.parameters)
+    header = file_key.seal_header(header, _encode((page_info, sealed.private)))
+    return header, StoredPage(geometry, sealed.model, sealed.parameters, sealed.sections)
+
+
+def _encode(metadata: object) -> bytes:
+    encoded = msgspec.msgpack.encode(metadata)
+    limits.check_limit("bytes of metadata", len(encoded), limits.MAX_METADATA_BYTES, "strip the metadata")
+    return encoded
+
+
+def _exact_size(scheme: registry.Scheme, page: StoredPage) -> int:
+    exact = [offer.section_sizes for offer in scheme.relay().offers(page) if offer.name == "exact"]
+    return body_size(exact[0] if exact else [len(section) for section in page.sections])

@@ -1,0 +1,39 @@
+"""How far a job has come."""
+
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+Item = TypeVar("Item")
+Progress = Callable[[float], object]
+
+
+class Meter:
+    """Turns the fractions of a page that a scheme reports into the fraction of a file that is finished.
+
+    Examples
+    --------
+    >>> meter = Meter(print, page_count=2)
+    >>> for page in meter.over("ab"):
+    ...     meter.advance(0.5)
+    0.25
+    0.5
+    0.75
+    1.0
+    """
+
+    def __init__(self, progress: Progress | None, page_count: int) -> None:
+        self._progress = progress
+        self._page_count = page_count
+        self._pages = 0
+        self._fraction = 0.0
+
+    def advance(self, fraction: float) -> None:
+        self._fraction = min(self._fraction + fraction, 1.0)
+        if self._progress:
+            self._progress((self._pages + self._fraction) / self._page_count)
+
+    def over(self, pages: Iterable[Item]) -> Iterator[Item]:
+        for page in pages:
+            yield page
+            self.advance(1.0)
+            self._pages, self._fraction = self._pages + 1, 0.0

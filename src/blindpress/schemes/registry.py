@@ -1,0 +1,101 @@
+"""The table of schemes. Roles are imported by name, so that each loads only what it needs."""
+
+import functools
+import importlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal, cast
+
+import msgspec
+
+from blindpress.errors import FormatError, UsageError
+from blindpress.schemes.contract import Options, Owner, Receiver, Relay
+
+Role = Literal["Encrypt", "Compress", "Decrypt"]
+
+
+@dataclass(frozen=True)
+class Scheme:
+    """A scheme's name in files and options, and its folder.
+
+    Attributes
+    ----------
+    exact
+        Whether it can return the very samples, and so gets them narrowed. The others get continuous tones.
+    receipts
+        Whether its receiver can measure a page for the relay.
+    """
+
+    name: str
+    package: str
+    exact: bool
+    receipts: bool
+
+    def owner(self) -> Owner:
+        return cast(Owner, _module(self.package, "owner"))
+
+    def relay(self) -> Relay:
+        return cast(Relay, _module(self.package, "relay"))
+
+    def receiver(self) -> Receiver:
+        return cast(Receiver, _module(self.package, "receiver"))
+
+    def options_type(self, role: Role) -> type[Options]:
+        return _options_type(self.package, role)
+
+    def options(self, role: Role, given: Mapping[str, Any]) -> Options:
+        """Check keyword arguments, or the text of flags, against the scheme's settings for a role."""
+        kind = self.options_type(role)
+        for name in given.keys() - kind.__struct_fields__:
+            owners = [scheme.name for scheme in SCHEMES.values() if name in scheme.options_type(role).__struct_fields__]
+            if not owners:
+                raise UsageError(f"{role.lower()} has no option {name!r}", f"see blindpress {role.lower()} --help")
+            raise UsageError(f"the option {name!r} belongs to {' and '.join(owners)}, and the scheme is {self.name}")
+        try:
+            return msgspec.convert(given, kind, strict=False, dec_hook=lambda _, value: Path(value))
+        except msgspec.ValidationError as error:
+            reason, _, name = str(error).partition(" - at `$.")
+            cause = f"the option {name.rstrip('`')!r} is wrong: {reason}" if name else reason
+            raise UsageError(cause, f"see blindpress {role.lower()} --help") from None
+
+
+SCHEMES = {
+    scheme.name: scheme
+    for scheme in [
+        Scheme("layered", "layered", exact=True, receipts=True),
+        Scheme("mrf", "mrf", exact=True, receipts=True),
+        Scheme("sparse", "secure_omp", exact=False, receipts=False),
+        Scheme("deepnc", "deepnc", exact=False, receipts=False),
+    ]
+}
+DEFAULT_SCHEME = "layered"
+
+
+def chosen(name: str) -> Scheme:
+    """Return the scheme that a user asked for."""
+    if name not in SCHEMES:
+        raise UsageError(f"there is no scheme {name!r}", f"choose from {', '.join(SCHEMES)}")
+    return SCHEMES[name]
+
+
+def stored(name: str) -> Scheme:
+    """Return the scheme that a file names."""
+    if name not in SCHEMES:
+        raise FormatError(f"the file uses the scheme {name!r}, which this blindpress lacks", "upgrade blindpress")
+    return SCHEMES[name]
+
+
+@functools.cache
+def _module(package: str, role: str) -> object:
+    return importlib.import_module(f"blindpress.schemes.{package}.{role}")
+
+
+@functools.cache
+def _options_type(package: str, role: Role) -> type[Options]:
+    try:
+        return getattr(_module(package, "options"), role, Options)
+    except ModuleNotFoundError as error:
+        if error.name != f"blindpress.schemes.{package}.options":
+            raise
+        return Options
