@@ -1,9 +1,20 @@
 """Pages as users have them, and as the schemes take them."""
 
-from dataclasses import dataclass
-from typing import Any
+from __future__ import annotations
 
-from numpy.typing import NDArray
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from blindpress.images.bands import rescale
+from blindpress.images.info import Colour, FileInfo, PageInfo
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
+
+__all__ = ["FileInfo", "Page", "PageInfo", "Raster"]
 
 
 @dataclass(frozen=True)
@@ -24,3 +35,64 @@ class Raster:
     samples: NDArray[Any]
     depth: int
     indexed: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Page:
+    """A picture as its file stores it, not turned by its orientation.
+
+    ``numpy.asarray(page)`` follows Pillow: bool with True for white at one bit, no third axis for one channel, indices
+    for a palette, and other depths stretched to fill 8 or 16 bits. Unlike Pillow, it keeps 16-bit colour.
+
+    Attributes
+    ----------
+    samples : ndarray, shape (height, width, channels)
+        From 0 to ``info.maxval``; uint8 if that is below 256, and otherwise uint16.
+    info : PageInfo
+
+    Examples
+    --------
+    >>> np.asarray(Page(np.array([[[0], [1]]], np.uint8), PageInfo(maxval=1)))
+    array([[False,  True]])
+    """
+
+    samples: NDArray[Any]
+    info: PageInfo = field(default_factory=PageInfo)
+
+    @property
+    def channels(self) -> int:
+        return self.samples.shape[2]
+
+    @property
+    def depth(self) -> int:
+        return self.info.maxval.bit_length()
+
+    @property
+    def bilevel(self) -> bool:
+        """Whether the page is stored as black and white, at one bit."""
+        return self.info.maxval == 1 and self.channels == 1 and self.info.colour == Colour.PLAIN
+
+    @property
+    def has_alpha(self) -> bool:
+        """Whether the last channel is opacity."""
+        return self.channels in (2, 4) and self.info.colour in (Colour.PLAIN, Colour.PREMULTIPLIED)
+
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        samples = self.samples
+        if self.bilevel:
+            samples = samples.view(np.bool_)
+        elif self.info.colour != Colour.PALETTE:
+            samples = rescale(samples, self.info.maxval, 255 if self.depth <= 8 else 65535)
+        return np.array(samples[..., 0] if self.channels == 1 else samples, dtype, copy=copy)
+
+    def to_pil(self) -> Image:
+        """Return the page as a Pillow image, with its palette, resolution, colour profile and EXIF.
+
+        Raises
+        ------
+        ImageError
+            If it has more than 8 bits in several channels, which Pillow cannot hold.
+        """
+        from blindpress.images.formats.pillow import to_pil
+
+        return to_pil(self)

@@ -1,0 +1,91 @@
+"""Whole-page operations done a few rows at a time.
+
+NumPy widens indices to eight bytes before it counts or looks them up, which would take gigabytes on a large sheet.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Samples = NDArray[Any]
+
+
+def bands(samples: Samples, size: int = 1 << 17) -> Iterator[slice]:
+    """Cut the first axis into slices of about `size` samples, and at least one row."""
+    rows = max(1, size // max(1, samples[:1].size))
+    return (slice(top, top + rows) for top in range(0, len(samples), rows))
+
+
+def by_bands(function: Callable[[Samples], Samples], samples: Samples) -> Samples:
+    """Return ``function(samples)``, for a function that treats each row by itself."""
+    first = function(samples[:1])
+    result = np.empty((len(samples), *first.shape[1:]), first.dtype)
+    for rows in bands(samples):
+        result[rows] = function(samples[rows])
+    return result
+
+
+def everywhere(test: Callable[[Samples], Samples], samples: Samples) -> bool:
+    """Return whether `test` is true of every pixel, and stop early if it is not."""
+    return bool(test(samples[len(samples) // 2][None]).all()) and all(test(samples[r]).all() for r in bands(samples))
+
+
+def look_up(table: Samples, indices: Samples) -> Samples:
+    """Return ``table[indices]``, where an index past the end takes the last entry.
+
+    Examples
+    --------
+    >>> look_up(np.array([10, 20]), np.array([[1, 0, 7]]))
+    array([[20, 10, 20]])
+    """
+    return by_bands(lambda band: table.take(band, axis=0, mode="clip"), indices)
+
+
+def histogram(samples: Samples, maxval: int) -> NDArray[np.int64]:
+    """Count the samples of each value from 0 to `maxval`."""
+    counts = np.zeros(maxval + 1, np.int64)
+    for rows in bands(samples):
+        counts += np.bincount(samples[rows].ravel(), minlength=maxval + 1)
+    return counts
+
+
+def sample_type(maxval: int) -> type[np.uint8] | type[np.uint16]:
+    """Return the type of samples that reach `maxval`."""
+    return np.uint8 if maxval < 256 else np.uint16
+
+
+def rescale(samples: Samples, maxval: int, new_maxval: int) -> Samples:
+    """Stretch samples to another white level, rounding to the nearest."""
+    if maxval == new_maxval:
+        return samples
+    return look_up(np.rint(np.arange(maxval + 1) / maxval * new_maxval).astype(sample_type(new_maxval)), samples)
+
+
+def pack_rows(samples: Samples, depth: int) -> NDArray[np.uint8]:
+    """Pack each row of a page into whole bytes, most significant bit first, as PNG, TIFF, BMP and PDF store it.
+
+    Examples
+    --------
+    >>> pack_rows(np.array([[[1], [2], [3]]], np.uint8), 4).tobytes().hex()
+    '1230'
+    """
+    rows = samples.reshape(len(samples), -1)
+    if depth == 1:
+        return np.packbits(rows, axis=1)
+    if depth % 8 == 0:
+        return np.ascontiguousarray(rows, f">u{depth // 8}").view(np.uint8)
+    shifts = np.arange(depth - 1, -1, -1, dtype=np.uint8)
+    return by_bands(lambda band: np.packbits((band[..., None] >> shifts & 1).reshape(len(band), -1), axis=1), rows)
+
+
+def unpack_rows(data: bytes, height: int, count: int, depth: int) -> Samples:
+    """Undo `pack_rows`, for `height` rows of `count` samples and a depth of 1, 2, 4, 8 or 16."""
+    rows = np.frombuffer(data, np.uint8, height * -(-count * depth // 8)).reshape(height, -1)
+    if depth == 1:
+        return np.unpackbits(rows, axis=1, count=count)
+    if depth == 16:
+        return rows.view(">u2").astype(np.uint16)
+    shifts = np.arange(8 - depth, -1, -depth, dtype=np.uint8)
+    return np.ascontiguousarray((rows[..., None] >> shifts & 2**depth - 1).reshape(height, -1)[:, :count])

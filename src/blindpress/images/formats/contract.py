@@ -1,0 +1,45 @@
+"""What the module of a format provides: ``read(file, images_only) -> Contents``, ``write`` and ``CAPACITY``."""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+
+from blindpress.container.limits import check_geometry
+from blindpress.container.page import Geometry
+from blindpress.images.info import FileInfo
+from blindpress.images.page import Page
+
+
+@dataclass(frozen=True)
+class Contents:
+    """A file whose header has been read. `page` decodes the page of a given index; `lossy` is how it was coded."""
+
+    info: FileInfo
+    page_count: int
+    page: Callable[[int], Page]
+    lossy: bool = False
+
+    def __iter__(self) -> Iterator[Page]:
+        return map(self.page, range(self.page_count))
+
+
+@dataclass(frozen=True)
+class Capacity:
+    """What a format can hold. Its ``write(file, pages, page_count, file_info)`` is given nothing else.
+
+    Attributes
+    ----------
+    maxvals
+        The white levels that it has for a page, in rising order.
+    holds
+        Of "pages", "animation", "palette", "grey", "rgb", "cmyk", "alpha", "key" (one transparent colour), "extra"
+        (a fourth channel that is not plain alpha), "resolution", "orientation" and the fields of `Metadata`.
+    """
+
+    maxvals: Callable[[Page], Collection[int]]
+    holds: Collection[str]
+    max_side: int = 2**31 - 1
+
+
+def check_size(height: int, width: int, channels: int = 1, depth: int = 8) -> None:
+    """Refuse a page that is past the limits, before it is decoded."""
+    check_geometry(Geometry(height, width, channels, depth))

@@ -1,0 +1,158 @@
+"""Pages from and to Pillow's images."""
+
+import contextlib
+import io
+import threading
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from blindpress.container.limits import MAX_PIXELS
+from blindpress.errors import ImageError
+from blindpress.images.bands import Samples, pack_rows, unpack_rows
+from blindpress.images.formats import exif
+from blindpress.images.formats.contract import check_size
+from blindpress.images.info import Colour, PageInfo, Resolution, Unit, to_steps
+from blindpress.images.page import Page
+
+COLOURS = {
+    **dict.fromkeys(("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "I;16N"), Colour.PLAIN),
+    **dict.fromkeys(("La", "RGBa"), Colour.PREMULTIPLIED),
+    "P": Colour.PALETTE,
+    "CMYK": Colour.CMYK,
+    "RGBX": Colour.EXTRA,
+}
+_limit_lock = threading.RLock()
+
+
+@contextlib.contextmanager
+def our_pixel_limit() -> Iterator[None]:
+    """Lift Pillow's limit on pixels to ours for a while. It has only a global one, which belongs to the program."""
+    with _limit_lock:
+        theirs = Image.MAX_IMAGE_PIXELS
+        Image.MAX_IMAGE_PIXELS = theirs and max(theirs, MAX_PIXELS)
+        try:
+            yield
+        finally:
+            Image.MAX_IMAGE_PIXELS = theirs
+
+
+def frame(image: Image.Image, index: int) -> Page:
+    """Decode one frame of an image."""
+    with our_pixel_limit():
+        if getattr(image, "n_frames", 1) > 1:
+            image.seek(index)
+        return from_pil(image)
+
+
+def from_pil(image: Image.Image) -> Page:
+    """Return the current frame of an image, with what Pillow knows of it."""
+    check_size(image.height, image.width)
+    if image.mode not in COLOURS:
+        raise ImageError(f"Pillow's mode {image.mode} is not supported", "convert it to L, I;16, RGB, RGBA or CMYK")
+    samples, known = _samples(image), image.info
+    info = PageInfo(1 if image.mode == "1" else np.iinfo(samples.dtype).max, COLOURS[image.mode])
+    if getattr(image, "is_animated", False) and image.format in ("GIF", "PNG", "WEBP"):
+        hidden = known.get("default_image") and image.tell() == 0
+        info = info.replace(duration_ms=None if hidden else float(known.get("duration", 0)))
+    if "dpi" in known:
+        info = info.replace(resolution=Resolution.of(*map(float, known["dpi"])))
+    info = info.with_metadata(
+        icc=known.get("icc_profile") or b"",
+        xmp=_bytes(known.get("xmp")),
+        comment=_bytes(known.get("comment")),
+        **_transparency(image, samples),
+    )
+    return Page(samples, exif.described(info, known.get("exif") or b""))
+
+
+def _samples(image: Image.Image) -> Samples:
+    image.load()
+    if image.mode == "1":  # Packed, so that no two more copies of a large sheet are held at once.
+        return unpack_rows(image.tobytes(), image.height, image.width, 1)[..., None]
+    samples = np.asarray(image).reshape(image.height, image.width, -1)
+    if image.mode == "I" and not 0 <= samples.min() <= samples.max() <= 65535:
+        raise ImageError("the image has samples outside 0 to 65,535", "convert it to 16 bits without a sign")
+    return samples if samples.itemsize == 1 else samples.astype(np.uint16, copy=False)
+
+
+def _bytes(text: str | bytes | None) -> bytes:
+    return text.encode() if isinstance(text, str) else text or b""
+
+
+def _transparency(image: Image.Image, samples: Samples) -> dict[str, Any]:
+    key = image.info.get("transparency")
+    if image.mode != "P":
+        if key is None or samples.shape[2] not in (1, 3):
+            return {}
+        values = np.resize(key, samples.shape[2])
+        return {"transparent": tuple((np.minimum(values, 1) if image.mode == "1" else values).tolist())}
+    entries = np.array(image.getpalette("RGBA") or [], np.uint8).reshape(-1, 4)
+    palette = padded_palette(entries, max(int(samples.max()), key if isinstance(key, int) else 0) + 1)
+    if isinstance(key, int):
+        palette[key, 3] = 0
+    elif key:
+        palette[: len(key), 3] = list(key[: len(palette)])
+    return {"palette_steps": to_steps(palette)}
+
+
+def padded_palette(palette: Samples, entries: int) -> Samples:
+    """Add opaque black, which viewers show for a missing entry, until there are that many."""
+    return np.vstack([palette, np.tile(np.array([0, 0, 0, 255], np.uint8), (max(entries - len(palette), 0), 1))])
+
+
+def to_pil(page: Page) -> Image.Image:
+    """See `Page.to_pil`."""
+    info, metadata = page.info, page.info.metadata
+    if page.depth > 8 and (page.channels > 1 or info.colour == Colour.PALETTE):
+        raise ImageError("Pillow cannot hold colour or alpha of more than 8 bits", "use numpy.asarray on the page")
+    if page.bilevel:
+        image = _bilevel(pack_rows(page.samples, 1), page.samples.shape[1])
+    else:
+        special = {Colour.PALETTE: "P", Colour.CMYK: "CMYK", Colour.EXTRA: "RGBX", Colour.PREMULTIPLIED: "RGBa"}
+        plain = "I;16" if page.depth > 8 else ("L", "LA", "RGB", "RGBA")[page.channels - 1]
+        mode = special.get(info.colour, plain).replace("RGB", "L" if page.channels == 2 else "RGB").replace("LX", "LA")
+        image = Image.frombytes(mode, page.samples.shape[1::-1], np.asarray(page).tobytes())
+    if info.colour == Colour.PALETTE:
+        image.putpalette(metadata.palette[:, :3].tobytes())
+        if metadata.palette[:, 3].min() < 255:
+            image.info["transparency"] = metadata.palette[:, 3].tobytes()
+    elif metadata.transparent:
+        key = tuple(round(value / info.maxval * (255 if page.depth <= 8 else 65535)) for value in metadata.transparent)
+        image.info["transparency"] = key if len(key) > 1 else key[0]
+    block = exif.block_for(info)
+    known = {
+        "dpi": info.resolution and info.resolution.unit != Unit.NONE and info.resolution.dpi,
+        "duration": info.duration_ms,
+        "icc_profile": metadata.icc,
+        "exif": block and exif.PREFIX + block,
+        "xmp": metadata.xmp,
+        "comment": metadata.comment,
+    }
+    image.info.update({name: value for name, value in known.items() if value})
+    return image
+
+
+def _bilevel(packed: Samples, width: int) -> Image.Image:
+    return Image.frombytes("1", (width, len(packed)), packed.tobytes())
+
+
+def group4(samples: Samples, *, invert: bool) -> bytes:
+    """Code a 1-bit page by CCITT T.6, which takes 0 for white; `invert` swaps the values first."""
+    packed = pack_rows(samples, 1)
+    file = io.BytesIO()
+    image = _bilevel(~packed if invert else packed, samples.shape[1])
+    image.save(file, "TIFF", compression="group4", strip_size=packed.size)
+    tags = exif.parse(file.getvalue())
+    start, length = int(exif.number(tags, 273)), int(exif.number(tags, 279))
+    return file.getvalue()[start : start + length]
+
+
+def plays(image: Image.Image) -> int:
+    """Return how many times an animation plays. GIF counts the repeats, and plays once if it does not say."""
+    loop = image.info.get("loop")
+    if image.format == "GIF":
+        return 1 if loop is None else loop and loop + 1
+    return min(loop or 0, 2**31 - 1)

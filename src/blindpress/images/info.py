@@ -1,0 +1,248 @@
+"""All that is kept of a file besides its samples.
+
+These structures are encoded with MessagePack and encrypted. Anyone who has the public key can make them, so every field
+has a range, which decoding enforces. Defaults are left out and keys are one letter, because a page can be a few kB.
+"""
+
+import enum
+import zlib
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import msgspec
+import numpy as np
+from msgspec import Meta, field
+from numpy.typing import NDArray
+
+from blindpress.container.limits import MAX_METADATA_BYTES, check_limit
+from blindpress.errors import FormatError
+
+Format = Literal["png", "tiff", "pbm", "pgm", "ppm", "pnm", "bmp", "gif", "webp", "jpeg", "heic", "pdf"]
+Sample = Annotated[int, Meta(ge=0, le=65535)]
+Density = Annotated[int, Meta(ge=1, le=2**32 - 1)] | Annotated[float, Meta(ge=1e-9, le=2**32 - 1)]
+Points = Annotated[float, Meta(ge=-1e9, le=1e9)]
+Box = tuple[Points, Points, Points, Points]
+
+
+def deflate(data: bytes) -> bytes:
+    """Compress metadata, once it is known to be within the limit."""
+    check_limit("bytes of metadata", len(data), MAX_METADATA_BYTES, "strip the metadata that you do not need")
+    return zlib.compress(data, 9, -zlib.MAX_WBITS)
+
+
+def inflate(data: bytes, window_bits: int = -zlib.MAX_WBITS) -> bytes:
+    """Undo `deflate`, without ever holding more than the limit."""
+    inflater = zlib.decompressobj(window_bits)
+    try:
+        result = inflater.decompress(data, MAX_METADATA_BYTES + 1)
+    except zlib.error as error:
+        raise FormatError("the metadata of a page cannot be inflated", "ask for the file again") from error
+    check_limit("bytes of metadata", len(result), MAX_METADATA_BYTES, "strip the metadata that you do not need")
+    return result
+
+
+def to_steps(table: NDArray[Any]) -> bytes:
+    """Write a table as the differences down each column, which deflate far better when it is a ramp."""
+    steps = np.diff(table, axis=0, prepend=np.zeros_like(table[:1]))
+    return steps.T.astype(table.dtype.newbyteorder("<")).tobytes()
+
+
+def from_steps(data: bytes, columns: int, dtype: type[np.uint8] | type[np.uint16]) -> NDArray[Any]:
+    """Undo `to_steps`, giving an array of shape (rows, columns)."""
+    stored = np.dtype(dtype).newbyteorder("<")
+    if not data or len(data) % (columns * stored.itemsize):
+        raise FormatError("a table of colours has a wrong length", "ask for the file again")
+    return np.ascontiguousarray(np.frombuffer(data, stored).reshape(columns, -1).T.cumsum(axis=0, dtype=dtype))
+
+
+class Unit(enum.IntEnum):
+    """The length that a resolution counts pixels in, numbered as in TIFF. With none, it is only their shape."""
+
+    NONE = 1
+    INCH = 2
+    CENTIMETRE = 3
+
+
+class Resolution(NamedTuple):
+    """Pixels to a unit, along a stored row and down a stored column."""
+
+    x: Density
+    y: Density
+    unit: Unit = Unit.INCH
+
+    @classmethod
+    def of(cls, x: float, y: float, unit: int = Unit.INCH) -> Self | None:
+        """Return the resolution, or None for the zeros and infinities by which files say that they have none."""
+        if not (1e-9 <= x < 2**32 - 1 and 1e-9 <= y < 2**32 - 1 and unit in tuple(Unit)):
+            return None
+        return cls(int(x) if x == int(x) else float(x), int(y) if y == int(y) else float(y), Unit(unit))
+
+    @classmethod
+    def from_per_metre(cls, x: int, y: int) -> Self | None:
+        """Read the density of a PNG or BMP file as whole dots per inch, if those round to it."""
+        inches = cls.of(round(x * 0.0254), round(y * 0.0254))
+        return inches if inches and inches.per_metre == (x, y) else cls.of(x / 100, y / 100, Unit.CENTIMETRE)
+
+    @property
+    def dpi(self) -> tuple[float, float]:
+        """Pixels to an inch. Without a unit, 72 along a row."""
+        factor = {Unit.NONE: 72 / self.x, Unit.INCH: 1, Unit.CENTIMETRE: 2.54}[self.unit]
+        return self.x * factor, self.y * factor
+
+    @property
+    def per_metre(self) -> tuple[int, int]:
+        x, y = (min(max(round(density / 0.0254), 1), 2**31 - 1) for density in self.dpi)
+        return x, y
+
+
+class Colour(enum.IntEnum):
+    """What the channels of a page stand for."""
+
+    PLAIN = 0  # grey, grey and alpha, RGB or RGBA, by their number
+    PALETTE = 1
+    CMYK = 2  # 0 is no ink
+    PREMULTIPLIED = 3  # plain, with the colours already multiplied by alpha
+    EXTRA = 4  # plain, but the last channel is data, such as infrared, and not alpha
+
+
+class Placement(NamedTuple):
+    """Where the picture lies on a PDF page: the page's boxes and rotation, and the matrix that draws the picture."""
+
+    media_box: Box
+    crop_box: Box
+    rotation: Literal[0, 90, 180, 270]
+    matrix: tuple[Points, Points, Points, Points, Points, Points]
+
+
+class Metadata(msgspec.Struct, frozen=True, omit_defaults=True):
+    """The bulky part of a page's description, which is stored deflated.
+
+    Attributes
+    ----------
+    palette_steps, palette_low
+        RGBA entries as written by `to_steps`, and the low bytes of a TIFF colour map unless they repeat the high ones.
+    transparent
+        The one grey or RGB value that is transparent.
+    icc, exif, xmp, photoshop, comment
+        As files hold them. `exif` starts at its TIFF header, and also carries the descriptive tags of a TIFF page.
+    chunks
+        The type and content of the PNG chunks that no other field stands for.
+    properties
+        The title, author and so on of a PDF file, on its first page.
+    """
+
+    palette_steps: Annotated[bytes, Meta(max_length=4 << 16)] = field(default=b"", name="p")
+    palette_low: bytes = field(default=b"", name="l")
+    transparent: Annotated[tuple[Sample, ...], Meta(max_length=3)] = field(default=(), name="t")
+    icc: bytes = field(default=b"", name="i")
+    exif: bytes = field(default=b"", name="e")
+    xmp: bytes = field(default=b"", name="x")
+    photoshop: bytes = field(default=b"", name="s")
+    comment: bytes = field(default=b"", name="c")
+    chunks: tuple[tuple[Annotated[str, Meta(pattern=r"\A[a-z][A-Za-z]{3}\Z")], bytes], ...] = field(
+        default=(), name="k"
+    )
+    placement: Placement | None = field(default=None, name="b")
+    properties: tuple[tuple[str, str], ...] = field(default=(), name="d")
+
+    @property
+    def palette(self) -> NDArray[np.uint8]:
+        """The RGBA entries, in shape (entries, 4)."""
+        return from_steps(self.palette_steps, 4, np.uint8)
+
+
+class Spread(enum.IntEnum):
+    """How samples of a few bits were stored in more."""
+
+    LOW = 0
+    SHIFTED = 1
+    REPLICATED = 2
+    SCALED = 3
+
+
+class Narrowing(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What turns a raster back into its page, in the order in which it is applied.
+
+    Attributes
+    ----------
+    table, columns
+        Deflated `to_steps` of the value (one column) or the whole pixel (more) that each sample stands for.
+    spread, depth
+        The rule that gives those values instead, for samples of `depth` bits.
+    grey
+        Whether the one grey channel stands for three equal ones, or for the palette entry of that grey.
+    alpha
+        The constant value of a last channel.
+    """
+
+    table: bytes = field(default=b"", name="t")
+    columns: Annotated[int, Meta(ge=1, le=4)] = field(default=1, name="c")
+    spread: Spread = field(default=Spread.LOW, name="s")
+    depth: Annotated[int, Meta(ge=1, le=16)] = field(default=16, name="d")
+    grey: bool = field(default=False, name="g")
+    alpha: Sample | None = field(default=None, name="a")
+
+
+class PageInfo(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What a page's samples mean, and what came with them.
+
+    Attributes
+    ----------
+    maxval
+        The value of white, of full ink or of opacity; for a palette, the greatest index that its depth allows.
+    orientation
+        How a viewer turns the stored samples, numbered as in EXIF.
+    duration_ms
+        How long a frame of an animation is shown. A frame that is not part of one has None.
+    other_polarity
+        Whether a TIFF source stored black as zero at one bit, or white as zero at more. Samples here never vary so.
+    narrowing
+        Set only on the description of a raster.
+    packed
+        `metadata`, deflated.
+    """
+
+    maxval: Annotated[int, Meta(ge=1, le=65535)] = field(default=255, name="m")
+    colour: Colour = field(default=Colour.PLAIN, name="c")
+    resolution: Resolution | None = field(default=None, name="r")
+    orientation: Annotated[int, Meta(ge=1, le=8)] = field(default=1, name="o")
+    duration_ms: Annotated[float, Meta(ge=0, le=1e9)] | None = field(default=None, name="t")
+    other_polarity: bool = field(default=False, name="w")
+    narrowing: Narrowing | None = field(default=None, name="n")
+    packed: bytes = field(default=b"", name="z")
+
+    @property
+    def metadata(self) -> Metadata:
+        try:
+            return msgspec.msgpack.decode(inflate(self.packed), type=Metadata) if self.packed else Metadata()
+        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+            raise FormatError(f"the metadata of a page is not valid: {error}", "ask for the file again") from error
+
+    def replace(self, **changes: Any) -> Self:
+        """Return a copy with some fields changed."""
+        return msgspec.structs.replace(self, **changes)
+
+    def with_metadata(self, **changes: Any) -> Self:
+        """Return a copy with some fields of `metadata` changed."""
+        metadata = msgspec.structs.replace(self.metadata, **changes)
+        return self.replace(packed=b"" if metadata == Metadata() else deflate(msgspec.msgpack.encode(metadata)))
+
+
+class FileInfo(msgspec.Struct, frozen=True, omit_defaults=True, array_like=True):
+    """What belongs to a file as a whole.
+
+    Attributes
+    ----------
+    name
+        The last part of its path. Read back, this is anyone's text and no path.
+    format
+        What it was, or None for pictures from memory.
+    restore_as
+        A format that holds all of it, where its own cannot be written without loss.
+    plays
+        How many times an animation plays; 0 is for ever.
+    """
+
+    name: Annotated[str, Meta(max_length=4096)] = ""
+    format: Format | None = None
+    restore_as: Format | None = None
+    plays: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0
