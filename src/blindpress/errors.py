@@ -13,6 +13,7 @@ class Error(Exception):
     """
 
     remedy = ""
+    named = False  # Whether the cause already names its file.
 
     def __init__(self, cause: str, hint: str | None = None) -> None:
         super().__init__(cause, hint)

@@ -49,13 +49,14 @@ def accessing(action: str, name: PathLike) -> Iterator[None]:
 
 @contextlib.contextmanager
 def naming(name: PathLike) -> Iterator[None]:
-    """Put a file's name in front of any error that does not hold it yet."""
+    """Put a file's name in front of an error, unless that already names a file."""
     try:
         yield
     except Error as error:
-        if quoted(name) not in error.cause and not isinstance(error, FileAccessError):
+        if f'"{os.fspath(name)}"' not in error.cause and not (error.named or isinstance(error, FileAccessError)):
             error.cause = f"{quoted(name)}: {error.cause}"
             error.args = (error.cause, error.hint)
+        error.named = True
         raise
 
 
@@ -103,7 +104,7 @@ def check_destination(path: Path, *, force: bool, inputs: Iterable[PathLike | in
     if existing and _holds_a_key(path):
         raise FileAccessError(f"{quoted(path)} holds a key, which is never overwritten", "choose another output name")
     if not force and os.path.lexists(path):
-        raise _exists(path)
+        raise already_exists(path)
 
 
 def is_among(status: os.stat_result, files: Iterable[PathLike | int]) -> bool:
@@ -165,7 +166,7 @@ def _draft(path: Path, force: bool, mode: int) -> Iterator[BinaryIO]:
             _rename_without_replacing(hidden, path)
         _sync_folder(path.parent)
     except FileExistsError:
-        raise _exists(path) from None
+        raise already_exists(path) from None
     finally:
         with contextlib.suppress(OSError):
             hidden.unlink()
@@ -184,8 +185,16 @@ def _rename_without_replacing(hidden: Path, path: Path) -> None:
         os.link(hidden, path)
     except OSError:  # FAT and some network file systems have no hard links.
         if os.path.lexists(path):
-            raise _exists(path) from None
+            raise already_exists(path) from None
         hidden.rename(path)
+
+
+def make_folder(folder: Path, mode: int = 0o777) -> None:
+    """Create a folder and its missing parents, durably, each with `mode`."""
+    if not folder.is_dir():
+        make_folder(folder.parent, mode)
+        folder.mkdir(mode, exist_ok=True)
+        _sync_folder(folder.parent)
 
 
 def _sync_folder(folder: Path) -> None:
@@ -203,5 +212,5 @@ def _holds_a_key(path: Path) -> bool:
     return AGE_SECRET.encode() in head or b"PRIVATE KEY-----" in head or head.startswith(AGE_ENCRYPTED)
 
 
-def _exists(path: Path) -> FileAccessError:
+def already_exists(path: PathLike) -> FileAccessError:
     return FileAccessError(f"{quoted(path)} already exists", "choose another output name, or pass --force")

@@ -2,7 +2,7 @@
 
 import io
 import logging
-from typing import Any, BinaryIO, get_args
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -13,7 +13,6 @@ from blindpress.container.records import body_size
 from blindpress.container.writer import write_page
 from blindpress.crypto.file_key import FileKey
 from blindpress.crypto.keys import Recipients, public_keys
-from blindpress.errors import LeakageError, UsageError
 from blindpress.images.narrowing import continuous, narrow
 from blindpress.images.page import Page
 from blindpress.images.reading import open_image
@@ -75,11 +74,13 @@ def encrypt_to(
     **options
         Settings of the scheme.
     """
-    chosen, settings = check_choices(scheme, offers, allow_leakage, options)
+    chosen, settings = registry.for_encryption(scheme, offers, allow_leakage, options)
     recipients = public_keys(key)
     with open_image(image, images_only=images_only) as source:
         limits.check_limit("pages", source.page_count, limits.MAX_PAGES, "split the document")
-        file_info = source.info if name is None else msgspec.structs.replace(source.info, name=name)
+        file_info = source.info
+        if name is not None:
+            file_info = msgspec.structs.replace(file_info, name=name.encode(errors="replace").decode())
         file_key = FileKey.create(recipients, scheme, source.page_count, _encode(file_info))
         smallest_exact = output.write(file_key.manifest.encode())
         meter = Meter(progress, source.page_count)
@@ -96,19 +97,6 @@ def encrypt_to(
             )
 
 
-def check_choices(
-    scheme: str, offers: str, allow_leakage: bool, options: dict[str, Any]
-) -> tuple[registry.Scheme, Options]:
-    """Return the scheme and its settings, if they are valid and leak no more than was allowed."""
-    if offers not in get_args(Offers):
-        raise UsageError(f"offers is {offers!r}", f"choose from {', '.join(get_args(Offers))}")
-    chosen = registry.chosen(scheme)
-    settings = chosen.options("Encrypt", options)
-    if (leakage := settings.leakage()) and not allow_leakage:
-        raise LeakageError(f"the {scheme} scheme does not hide the picture: {leakage.rstrip('.')}")
-    return chosen, settings
-
-
 def _seal(
     page: Page,
     index: int,
@@ -118,7 +106,7 @@ def _seal(
     options: Options,
     workers: Workers,
 ) -> tuple[PageHeader, StoredPage]:
-    raster, page_info = narrow(page) if scheme.exact else continuous(page)
+    raster, page_info = narrow(page, keep_scale=offers == "all") if scheme.exact else continuous(page)
     height, width, channels = raster.samples.shape
     geometry = Geometry(height, width, channels, int(raster.depth))
     limits.check_geometry(geometry)

@@ -20,10 +20,11 @@ from blindpress.crypto.file_key import FileKey
 from blindpress.crypto.keys import Key
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import DamagedError, Error, FormatError, MismatchError, OfferError, UsageError
-from blindpress.files import Readable, open_input
+from blindpress.files import PathLike, Readable, open_input
 from blindpress.images.narrowing import widen
 from blindpress.images.page import FileInfo, Page, PageInfo
 from blindpress.images.reading import open_image
+from blindpress.images.writing import default_suffix, format_for, write_image
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
 from blindpress.result import Result, Verdict
@@ -118,6 +119,15 @@ class Decryption:
             for entry in meter.over(entries):
                 yield self._decode(entry, workers)
 
+    def suffix(self, extension: str | None = None) -> str:
+        """Return `extension` with its dot, or else that of a format that keeps everything."""
+        return f".{extension.lstrip('.')}" if extension else default_suffix(self.info)
+
+    def write(self, file: BinaryIO, name: PathLike, *, allow_loss: bool = False) -> None:
+        """Decrypt into an empty, seekable file, in the format that the extension of `name` stands for."""
+        write_image(file, self, self.page_count, self.info, format_for(name), allow_loss=allow_loss)
+        self.announce()
+
     def announce(self) -> None:
         """Tell the user of anything short of an exact, verified result."""
         for loss in self._lost:
@@ -181,19 +191,21 @@ def decrypt(sealed: Readable, key: Key, **options: Any) -> Result:
     return Result(verdict.exact, verdict.verified, verdict.offer, verdict.lost, pages, decryption.info)
 
 
-def verify(sealed: Readable, key: Key, *, against: Any = None, **options: Any) -> Verdict:
+def verify(sealed: Readable, key: Key, *, against: Any = None, images_only: bool = False, **options: Any) -> Verdict:
     """Decode every page, keep none, and raise an `Error` unless the owner's tags vouch for them all.
 
     Parameters
     ----------
     against
-        An image, as `encrypt` takes it, that the result must equal.
+        An image, as `encrypt` takes it, that the result must equal: in its pixels, and in whatever metadata it has.
+    images_only
+        Compare with the images of a PDF that holds more than images.
     **options
         `require`, `threads`, `progress` and the scheme's settings: see `Decryption`.
     """
     with open_input(sealed) as file, contextlib.ExitStack() as stack:
         decryption = Decryption(file, key, page=None, salvage=False, **options)
-        source = None if against is None else stack.enter_context(open_image(against, images_only=True))
+        source = None if against is None else stack.enter_context(open_image(against, images_only=images_only))
         if source is not None and source.page_count != decryption.page_count:
             raise MismatchError(f"the file has {decryption.page_count} pages, and the image {source.page_count}")
         originals = None if source is None else iter(source)
@@ -208,8 +220,11 @@ def verify(sealed: Readable, key: Key, *, against: Any = None, **options: Any) -
 def _compare(page: Page, original: Page, number: int, verdict: Verdict) -> None:
     if not np.array_equal(page.samples, original.samples):
         raise MismatchError(f"the pixels of page {number} differ from the image's; the file is {verdict.describe()}")
-    if page.info != original.info:
-        raise MismatchError(f"the metadata of page {number} differs from the image's")
+    for field in msgspec.structs.fields(PageInfo):
+        kept, wanted = getattr(page.info, field.name), getattr(original.info, field.name)
+        matters = field.name in ("maxval", "colour") or (wanted != field.default and field.name != "other_polarity")
+        if matters and kept != wanted:
+            raise MismatchError(f"the metadata of page {number} differs from the image's")
 
 
 def receipt(sealed: Readable, key: Key, *, threads: int | None = None, progress: Progress | None = None) -> bytes:

@@ -2,16 +2,13 @@
 
 import argparse
 import itertools
-from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import replace
 
+import blindpress as bp
 from blindpress.cli import console, streams
 from blindpress.cli.keys import add_key_flag, load_key
-
-if TYPE_CHECKING:
-    from blindpress.relay import Info
 
 EXAMPLES = """\
   blindpress info page.blind
@@ -21,22 +18,20 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="FILE", help="an encrypted file, or - for standard input")
+    parser.add_argument(
+        "input", type=streams.location, metavar="FILE", help="an encrypted file, or - for standard input"
+    )
     parser.add_argument("--json", action="store_true", help="print one JSON object")
     add_key_flag(parser, "with this key file, also show the quality of the lossy offers")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from blindpress.relay import info
-
     with streams.open_input(arguments.input) as file:
         start = file.tell()
-        found = info(file)
+        found = bp.info(file)
         if arguments.key:
-            from blindpress.receiver import qualities
-
             file.seek(start)
-            psnr_db = qualities(file, load_key(arguments))
+            psnr_db = bp.qualities(file, load_key(arguments))
             found = replace(found, offers=[replace(offer, psnr_db=psnr_db.get(offer.name)) for offer in found.offers])
     if arguments.json:
         print(msgspec.json.encode(found).decode())
@@ -45,7 +40,7 @@ def run(arguments: argparse.Namespace) -> None:
         _print_offers(found)
 
 
-def _print_summary(found: "Info") -> None:
+def _print_summary(found: "bp.Info") -> None:
     rows = [("scheme", found.scheme), ("size", f"{found.bytes:,} bytes, {found.bpp:.3f} bpp"), ("id", found.id)]
     first = 1
     for shape, run in itertools.groupby(found.pages, lambda page: (page.width, page.height, page.channels, page.depth)):
@@ -56,7 +51,7 @@ def _print_summary(found: "Info") -> None:
     console.print_table(rows, text_columns=2)
 
 
-def _print_offers(found: "Info") -> None:
+def _print_offers(found: "bp.Info") -> None:
     print()
     if not found.offers:
         print("no offers")

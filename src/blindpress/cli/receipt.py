@@ -1,10 +1,11 @@
 """``blindpress receipt``."""
 
 import argparse
-from pathlib import Path
 
-from blindpress.cli import console, streams
+import blindpress as bp
+from blindpress.cli import batches, console, streams
 from blindpress.cli.keys import add_key_flag, load_key
+from blindpress.service import jobs, names
 
 EXAMPLES = """\
   blindpress receipt scan.blind -k my.key -o scan.receipt                # the key holder
@@ -13,19 +14,26 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("input", metavar="FILE", help="an encrypted file, or - for standard input")
+    parser.add_argument(
+        "input",
+        type=streams.location,
+        metavar="FILE",
+        help="an encrypted file, a folder or store of them, or - for standard input",
+    )
     add_key_flag(parser)
     streams.add_output_flags(parser, "NAME.receipt")
     streams.add_threads_flag(parser)
+    batches.add_batch_flags(parser)
 
 
-def run(arguments: argparse.Namespace) -> None:
-    from blindpress.receiver import receipt
-
+def run(arguments: argparse.Namespace) -> int:
     key = load_key(arguments)
+    if batches.wanted(arguments):
+        return batches.run(arguments, jobs.Receipt(key))
     with (
         streams.open_input(arguments.input) as file,
-        streams.open_output(arguments, f"{Path(arguments.input).name.removesuffix('.blind')}.receipt") as output,
+        streams.open_output(arguments, names.stem(arguments.input) + names.RECEIPT_SUFFIX) as output,
         console.progress_bar("measuring") as progress,
     ):
-        output.write(receipt(file, key, threads=arguments.threads, progress=progress))
+        output.write(bp.receipt(file, key, threads=arguments.threads, progress=progress))
+    return 0

@@ -3,6 +3,7 @@
 import argparse
 import contextlib
 import os
+import posixpath
 import stat
 import sys
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from blindpress import files
 from blindpress.cli import console
 from blindpress.cli.scheme_flags import scheme_options
 from blindpress.errors import FileAccessError, UsageError
+from blindpress.service.stores import is_url, open_object
 
 PIPE = "-"
 _STDIN, _STDOUT = 0, 1
@@ -22,7 +24,9 @@ _INPUTS = ("input", "key", "recipients_file", "receipt")
 
 
 def add_output_flags(parser: argparse.ArgumentParser, default: str) -> None:
-    parser.add_argument("-o", "--output", help=f"where to write, or - for standard output (default: {default})")
+    parser.add_argument(
+        "-o", "--output", type=location, help=f"where to write, or - for standard output (default: {default})"
+    )
     parser.add_argument("-f", "--force", action="store_true", help="replace an output, but never an input or a key")
 
 
@@ -30,34 +34,63 @@ def add_threads_flag(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--threads", type=int, metavar="N", help="cores to use (default: all)")
 
 
-def open_input(name: str) -> AbstractContextManager[BinaryIO]:
-    """Open a file or standard input, seekable."""
+def location(text: str) -> str:
+    """Read an argument that is a path, a URL or ``-``."""
+    if not text:
+        raise argparse.ArgumentTypeError("the name is empty")
+    return text.removeprefix("file://")
+
+
+@contextlib.contextmanager
+def open_input(name: str) -> Iterator[BinaryIO]:
+    """Open a file, an object in a store, or standard input, seekable."""
     if name == PIPE and sys.stdin.isatty():
         raise UsageError("standard input is a terminal", "name a file, or pipe one in")
-    return files.open_input(sys.stdin.buffer if name == PIPE else name)
+    if is_url(name):
+        store, inner = open_object(name)
+        with files.naming(name), store.read(inner) as file:
+            yield file
+    else:
+        with files.open_input(sys.stdin.buffer if name == PIPE else name) as file:
+            yield file
 
 
 @contextlib.contextmanager
 def open_output(arguments: argparse.Namespace, default_name: str, *, private: bool = False) -> Iterator[BinaryIO]:
     """Open ``-o``, or else `default_name` beside the input. Nothing appears there unless the block ends well."""
-    inputs = _inputs(arguments)
-    if arguments.output == PIPE or (arguments.output is None and arguments.input == PIPE):
-        if arguments.output is None and sys.stdout.isatty():
-            raise UsageError("the output is binary, and standard output is a terminal", "pass -o FILE, or -o -")
+    name = arguments.output or (PIPE if arguments.input == PIPE else _beside(arguments.input, default_name))
+    if name == PIPE and not arguments.output and sys.stdout.isatty():
+        raise UsageError("the output is binary, and standard output is a terminal", "pass -o FILE, or -o -")
+    with _create(name, _inputs(arguments), arguments.force, private) as file:
+        yield file
+    if name not in (PIPE, arguments.output):
+        console.say(f"wrote {files.quoted(name)}")
+
+
+def _beside(source: str, name: str) -> str:
+    return f"{source.rpartition('/')[0]}/{name}" if is_url(source) else str(Path(source).parent / name)
+
+
+def _create(name: str, inputs: list[str | int], force: bool, private: bool) -> AbstractContextManager[BinaryIO]:
+    if name == PIPE:
         status = os.fstat(_STDOUT)
         if stat.S_ISREG(status.st_mode) and files.is_among(status, inputs):
             raise FileAccessError("standard output is an input of this command", "send it to another file")
-        with files.spooled(sys.stdout.buffer) as file:
-            yield file
-        return
-    path = Path(arguments.input).with_name(default_name) if arguments.output is None else arguments.output
-    with files.create(path, force=arguments.force, private=private, inputs=inputs) as file:
-        yield file
-    if arguments.output is None:
-        console.say(f"wrote {files.quoted(path)}")
+        return files.spooled(sys.stdout.buffer)
+    if not is_url(name):
+        return files.create(name, force=force, private=private, inputs=inputs)
+    if _plain_url(name) in [_plain_url(each) for each in inputs if isinstance(each, str)]:
+        raise FileAccessError(f"{files.quoted(name)} is an input of this command", "choose another output name")
+    store, inner = open_object(name)
+    return store.create(inner, force=force)
 
 
-def _inputs(arguments: argparse.Namespace) -> list[files.PathLike | int]:
+def _plain_url(url: str) -> str:
+    """Drop what two spellings of one URL may differ in: the protocol's alias and doubled slashes."""
+    return posixpath.normpath(url.partition("://")[2])
+
+
+def _inputs(arguments: argparse.Namespace) -> list[str | int]:
     given = [getattr(arguments, name, None) for name in _INPUTS] + list(scheme_options(arguments).values())
     names = [name for each in given for name in (each if isinstance(each, list) else [each]) if isinstance(name, str)]
     return [_STDIN if name == PIPE else name for name in names]

@@ -5,12 +5,12 @@ import importlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, cast
+from typing import Any, Literal, cast, get_args
 
 import msgspec
 
-from blindpress.errors import FormatError, UsageError
-from blindpress.schemes.contract import Options, Owner, Receiver, Relay
+from blindpress.errors import FormatError, LeakageError, UsageError
+from blindpress.schemes.contract import Offers, Options, Owner, Receiver, Relay
 
 Role = Literal["Encrypt", "Compress", "Decrypt"]
 
@@ -55,6 +55,8 @@ class Scheme:
         try:
             return msgspec.convert(given, kind, strict=False, dec_hook=lambda _, value: Path(value))
         except msgspec.ValidationError as error:
+            if isinstance(error.__cause__, UsageError):  # From the settings' own __post_init__.
+                raise error.__cause__ from None
             reason, _, name = str(error).partition(" - at `$.")
             cause = f"the option {name.rstrip('`')!r} is wrong: {reason}" if name else reason
             raise UsageError(cause, f"see blindpress {role.lower()} --help") from None
@@ -72,11 +74,18 @@ SCHEMES = {
 DEFAULT_SCHEME = "layered"
 
 
-def chosen(name: str) -> Scheme:
-    """Return the scheme that a user asked for."""
+def for_encryption(name: str, offers: str, allow_leakage: bool, options: Mapping[str, Any]) -> tuple[Scheme, Options]:
+    """Return the scheme that an owner asked for and its settings, if they leak no more than was allowed."""
     if name not in SCHEMES:
         raise UsageError(f"there is no scheme {name!r}", f"choose from {', '.join(SCHEMES)}")
-    return SCHEMES[name]
+    if offers not in get_args(Offers):
+        raise UsageError(f"offers is {offers!r}", f"choose from {', '.join(get_args(Offers))}")
+    settings = SCHEMES[name].options("Encrypt", options)
+    if (leakage := settings.leakage()) and not allow_leakage:
+        raise LeakageError(
+            f"the {name} scheme does not hide the picture: {leakage[:1].lower()}{leakage[1:].rstrip('.')}"
+        )
+    return SCHEMES[name], settings
 
 
 def stored(name: str) -> Scheme:

@@ -1,14 +1,24 @@
 """The names of outputs. A name from inside a file is untrusted, and never leads out of the output folder."""
 
-import contextlib
+import hmac
 import os
-from pathlib import PurePosixPath
+import re
+import secrets
+from pathlib import Path
 
-from blindpress.errors import Error
-from blindpress.images.page import FileInfo
-from blindpress.images.writing import default_suffix, format_for
+from blindpress import files
+from blindpress.errors import FileAccessError
+
+SUFFIX = ".blind"
+RECEIPT_SUFFIX = ".receipt"
 
 _MAX_NAME_BYTES = 240  # File systems allow 255, and a suffix may follow.
+_SECRET_BYTES = 32
+
+
+def stem(location: str) -> str:
+    """Return the last part of a path or URL, without ``.blind``."""
+    return Path(location).name.removesuffix(SUFFIX)
 
 
 def safe_name(name: str) -> str:
@@ -23,10 +33,52 @@ def safe_name(name: str) -> str:
     return os.fsdecode(os.fsencode(last)[:_MAX_NAME_BYTES])
 
 
-def with_image_suffix(name: str, info: FileInfo) -> str:
-    """Return `name` if its extension is that of the format that keeps everything, or else add that extension."""
-    suffix = default_suffix(info)
-    with contextlib.suppress(Error):
-        if format_for(PurePosixPath(name)) == format_for(PurePosixPath(f"image{suffix}")):
-            return name
-    return name + suffix
+def safe_path(path: str) -> str:
+    """Reduce a stored path to one of visible names below the current folder, or to nothing.
+
+    Examples
+    --------
+    >>> safe_path("/../2024/./.ssh/scan.tif")
+    '2024/ssh/scan.tif'
+    """
+    return "/".join(filter(None, map(safe_name, path.split("/"))))
+
+
+def with_suffix(name: str, suffix: str) -> str:
+    """Add an extension to a name, unless it has that one.
+
+    Examples
+    --------
+    >>> with_suffix("scan.TIF", ".tif"), with_suffix("photo.jpg", ".png")
+    ('scan.TIF', 'photo.jpg.png')
+    """
+    return name if name.lower().endswith(suffix.lower()) else name + suffix
+
+
+def opaque_name(path: str, secret: bytes) -> str:
+    """Return a name that is the same in every run, and tells nothing of `path` to anyone without the secret."""
+    return f"opaque-{hmac.new(secret, os.fsencode(path), 'sha256').hexdigest()[:32]}{SUFFIX}"
+
+
+def is_opaque(name: str) -> bool:
+    return re.fullmatch(rf"opaque-[0-9a-f]{{32}}{re.escape(SUFFIX)}", name.rpartition("/")[2]) is not None
+
+
+def name_secret() -> bytes:
+    """Return this user's secret for opaque names, made on first use.
+
+    It cannot come from a recipient, which the relay may know. Decrypting does not need it.
+    """
+    path = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "blindpress", "names")  # noqa: PTH111
+    try:
+        with files.accessing("keep the secret for opaque names in", path):
+            if not path.exists():
+                files.make_folder(path.parent, 0o700)
+                with files.create(path, private=True) as file:
+                    file.write(secrets.token_bytes(_SECRET_BYTES))
+            secret = path.read_bytes()
+    except FileAccessError as error:
+        raise FileAccessError(error.cause, "set XDG_STATE_HOME to a folder that you can write") from None
+    if len(secret) != _SECRET_BYTES:
+        raise FileAccessError(f"{files.quoted(path)} is damaged", "remove it; files will then get new opaque names")
+    return secret

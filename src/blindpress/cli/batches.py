@@ -1,0 +1,77 @@
+"""A command run on a folder or a store: its flags, its report and its exit status."""
+
+import argparse
+import collections
+import contextlib
+import json
+import sys
+from pathlib import Path
+
+import msgspec
+
+from blindpress.cli import console
+from blindpress.cli.streams import PIPE
+from blindpress.errors import UsageError
+from blindpress.files import quoted
+from blindpress.service.jobs import Job, Outcome
+from blindpress.service.stores import is_url, names_one_object
+
+_LABELS = {"skipped": "already done", "ignored": "ignored (not .blind)", "salvaged": "salvaged", "failed": "failed"}
+
+
+def add_batch_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
+    group = parser.add_argument_group("for a folder or a store such as s3://bucket/scans")
+    group.add_argument("--json", action="store_true", help="print a line of JSON for each file")
+    group.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
+    return group
+
+
+def wanted(arguments: argparse.Namespace) -> bool:
+    """Tell whether the input is a folder or a store, and refuse the flags of a batch if it is not."""
+    if is_url(arguments.input):
+        many = not names_one_object(arguments.input)
+    else:
+        many = arguments.input not in (PIPE, "") and Path(arguments.input).is_dir()
+    for flag in ("json", "scheduler", "opaque_names"):
+        if not many and getattr(arguments, flag, None):
+            raise UsageError(f"--{flag.replace('_', '-')} needs a folder, and {quoted(arguments.input)} is not one")
+    return many
+
+
+def run(arguments: argparse.Namespace, job: Job) -> int:
+    """Report each failure as it comes, then a summary."""
+    from tqdm import tqdm
+
+    from blindpress.service.batch import run_batch
+
+    target, force = getattr(arguments, "output", None), getattr(arguments, "force", False)
+    if target == PIPE:
+        raise UsageError("the files of a folder cannot go to standard output", "pass -o FOLDER")
+    outcomes = run_batch(
+        job, arguments.input, target, force=force, threads=arguments.threads, scheduler=arguments.scheduler
+    )
+    totals: collections.Counter[str] = collections.Counter()
+    with contextlib.closing(outcomes):
+        for outcome in tqdm(outcomes, unit=" files", disable=not sys.stderr.isatty(), leave=False):
+            totals.update({outcome.status: 1, "read": outcome.input_bytes or 0, "written": outcome.output_bytes or 0})
+            _report(outcome, arguments.json)
+    sizes = f" ({totals['read']:,} bytes to {totals['written']:,})" if totals["written"] else ""
+    others = [f"{totals[status]:,} {label}" for status, label in _LABELS.items() if totals[status]]
+    console.say(", ".join([f"{totals['done']:,} done{sizes}", *others]))
+    if totals["failed"] or not (totals["done"] or totals["skipped"] or totals["salvaged"]):
+        return console.EXIT_FAILED
+    return console.EXIT_SALVAGED if totals["salvaged"] else 0
+
+
+def _report(outcome: Outcome, as_json: bool) -> None:
+    if as_json:  # json escapes what is not UTF-8 in a name, which msgspec refuses.
+        print(
+            json.dumps(
+                {name: value for name, value in msgspec.structs.asdict(outcome).items() if value not in (None, ())}
+            ),
+            flush=True,
+        )
+    for notice in outcome.notices:
+        console.say(f"{quoted(outcome.input)}: {notice}")
+    if outcome.status == "failed":
+        console.say(f"error: {quoted(outcome.input)}: {'; '.join(filter(None, (outcome.cause, outcome.hint)))}")
