@@ -1,0 +1,253 @@
+"""Functions on vectors, for use inside kernels.
+
+`lanes` is always a compile-time constant. An `index` counts elements from the start of a C-contiguous array of any
+shape, and is not checked against its bounds.
+"""
+
+from typing import Any
+
+from llvmlite import ir
+from numba.core import cgutils, types
+from numba.extending import intrinsic
+
+from blindpress.native.vector import Vector, as_vector, call, common_vector, shuffle
+
+
+def _function(typer: Any) -> Any:
+    """Define a function from its typer, which returns a signature and an emitter as `intrinsic` asks."""
+    return intrinsic(prefer_literal=True)(typer)
+
+
+def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: Any) -> Any:
+    array, index = signature.args[:2]
+    data = context.make_array(array)(context, builder, values[0]).data
+    element = builder.gep(data, [context.cast(builder, values[1], index, types.intp)])
+    return builder.bitcast(element, pointee.as_pointer())
+
+
+def _has_feature(context: Any, feature: str) -> bool:
+    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
+
+
+def _join(builder: Any, pieces: list[Any]) -> Any:
+    """Emit the concatenation of a power-of-two number of like vectors."""
+    if len(pieces) == 1:
+        return pieces[0]
+    low, high = _join(builder, pieces[: len(pieces) // 2]), _join(builder, pieces[len(pieces) // 2 :])
+    lanes = 2 * low.type.count
+    return builder.shuffle_vector(low, high, ir.Constant(ir.VectorType(cgutils.int32_t, lanes), list(range(lanes))))
+
+
+@_function
+def load(_: Any, array: Any, index: Any, lanes: Any) -> Any:
+    """Read `lanes` consecutive elements."""
+    if array.layout != "C" or not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(array.dtype, lanes.literal_value)
+    return vector(array, index, lanes), lambda context, builder, signature, values: builder.load(
+        _address(context, builder, signature, values, vector.llvm), align=1
+    )
+
+
+@_function
+def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
+    """Write a vector over consecutive elements of its type."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        builder.store(values[2], _address(context, builder, signature, values, vector.llvm), align=1)
+
+    return (types.void(array, index, vector), emit) if array.layout == "C" and array.dtype == vector.dtype else None
+
+
+@_function
+def gather(_: Any, array: Any, index: Any, offsets: Any) -> Any:
+    """Read the element at ``index + offset`` for each lane of `offsets`."""
+    vector = Vector(array.dtype, offsets.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = _address(context, builder, signature, values, vector.llvm.element)
+        gathered = ir.Constant(vector.llvm, None)
+        for lane in map(cgutils.int32_t, range(vector.lanes)):
+            element = builder.load(builder.gep(start, [builder.extract_element(values[2], lane)]))
+            gathered = builder.insert_element(gathered, element, lane)
+        return gathered
+
+    return vector(array, index, offsets), emit
+
+
+@_function
+def splat(_: Any, value: Any, lanes: Any) -> Any:
+    """Repeat a scalar, whose type the lanes take."""
+    if not isinstance(lanes, types.IntegerLiteral):
+        return None
+    vector = Vector(types.unliteral(value), lanes.literal_value)
+    return vector(value, lanes), lambda context, builder, _, values: as_vector(
+        context, builder, values[0], value, vector
+    )
+
+
+@_function
+def lane_numbers(_: Any, like: Any) -> Any:
+    """Return 0, 1, 2 and so on, in the type of `like`."""
+    return like(like), lambda *_: ir.Constant(like.llvm, list(range(like.lanes)))
+
+
+@_function
+def lane(_: Any, vector: Any, number: Any) -> Any:
+    """Return one lane."""
+    return vector.dtype(vector, number), lambda _, builder, __, values: builder.extract_element(*values)
+
+
+@_function
+def convert(_: Any, vector: Any, dtype: Any) -> Any:
+    """Widen or truncate each lane to `dtype`."""
+    converted = Vector(dtype.instance_type, vector.lanes)
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        if converted.llvm.element.width <= vector.llvm.element.width:
+            return builder.trunc(values[0], converted.llvm) if converted.llvm != vector.llvm else values[0]
+        return (builder.sext if vector.sign == "s" else builder.zext)(values[0], converted.llvm)
+
+    return converted(vector, dtype), emit
+
+
+@_function
+def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
+    """View the same bytes as lanes of `dtype`."""
+    view = Vector(dtype.instance_type, vector.lanes * vector.dtype.bitwidth // dtype.instance_type.bitwidth)
+    return view(vector, dtype), lambda _, builder, __, values: builder.bitcast(values[0], view.llvm)
+
+
+@_function
+def where(_: Any, mask: Any, a: Any, b: Any) -> Any:
+    """Take each lane from `a` where `mask` holds, and from `b` elsewhere."""
+    vector = common_vector(a, b)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        assert vector
+        return builder.select(
+            values[0],
+            as_vector(context, builder, values[1], a, vector),
+            as_vector(context, builder, values[2], b, vector),
+        )
+
+    return (vector(mask, a, b), emit) if vector else None
+
+
+@_function
+def bitmask(_: Any, mask: Any) -> Any:
+    """Return the uint64 whose bit ``i`` is lane ``i`` of a comparison."""
+    return types.uint64(mask), lambda _, builder, __, values: builder.zext(
+        builder.bitcast(values[0], ir.IntType(mask.lanes)), ir.IntType(64)
+    )
+
+
+def _lanewise(name: str) -> Any:
+    def typer(_: Any, a: Any, b: Any) -> Any:
+        vector = common_vector(a, b)
+
+        def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+            assert vector
+            operands = (as_vector(context, builder, *pair, vector) for pair in zip(values, (a, b), strict=True))
+            return call(builder, f"llvm.{vector.sign}{name}.{{}}", vector.llvm, *operands)
+
+        return (vector(a, b), emit) if vector else None
+
+    return _function(typer)
+
+
+def _reduction(name: str) -> Any:
+    def typer(_: Any, vector: Any) -> Any:
+        llvm_name = f"llvm.vector.reduce.{name.format(sign=vector.sign)}.{{}}"
+        return vector.dtype(vector), lambda _, builder, __, values: call(
+            builder, llvm_name, vector.llvm.element, *values
+        )
+
+    return _function(typer)
+
+
+minimum, maximum = _lanewise("min"), _lanewise("max")
+add_saturating, subtract_saturating = _lanewise("add.sat"), _lanewise("sub.sat")
+least, greatest, total = _reduction("{sign}min"), _reduction("{sign}max"), _reduction("add")
+
+
+@_function
+def leading_zeros(_: Any, value: Any) -> Any:
+    """Count the zero bits above the highest one, in an integer or in each lane."""
+    value = types.unliteral(value)
+    name = "llvm.ctlz.{}" if isinstance(value, Vector) else f"llvm.ctlz.i{value.bitwidth}"
+    return value(value), lambda _, builder, __, values: call(builder, name, values[0].type, *values, cgutils.false_bit)
+
+
+def _permute_by_bytes(builder: Any, value: Any, numbers: Any) -> Any:
+    """Emit a permutation of 16-bit lanes for AVX2, which can only look bytes up among eight lanes at a time."""
+    words, octets = ir.VectorType(ir.IntType(16), 16), ir.VectorType(ir.IntType(8), 32)
+    pieces = []
+    for start in range(0, value.type.count, 16):
+        wanted, piece = shuffle(builder, numbers, range(start, start + 16)), ir.Constant(words, None)
+        byte_pairs = builder.add(builder.mul(wanted, words([0x0202] * 16)), words([0x0100] * 16))
+        for first in range(0, value.type.count, 8):
+            table = builder.bitcast(shuffle(builder, value, [*range(first, first + 8)] * 2), octets)
+            found = call(builder, "llvm.x86.avx2.pshuf.b", octets, table, builder.bitcast(byte_pairs, octets))
+            is_here = builder.icmp_signed(">=", wanted, words([first] * 16))
+            piece = builder.select(is_here, builder.bitcast(found, words), piece)
+        pieces.append(piece)
+    return _join(builder, pieces)
+
+
+@_function
+def permute(_: Any, vector: Any, sources: Any) -> Any:
+    """Fill each lane from the lane of `vector` that `sources` names, modulo the number of lanes."""
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        width = vector.dtype.bitwidth * vector.lanes
+        if vector.dtype.bitwidth == 16 and width <= 512 and _has_feature(context, "avx512vl"):
+            # LLVM does not find this instruction once it has hoisted the lane numbers out of a loop.
+            return call(builder, f"llvm.x86.avx512.permvar.hi.{width}", vector.llvm, *values)
+        numbers = builder.and_(values[1], ir.Constant(sources.llvm, [vector.lanes - 1] * vector.lanes))
+        if vector.dtype.bitwidth == 16 and width >= 256 and _has_feature(context, "avx2"):
+            return _permute_by_bytes(builder, values[0], numbers)
+        permuted = values[0]
+        for lane in map(cgutils.int32_t, range(vector.lanes)):
+            element = builder.extract_element(values[0], builder.extract_element(numbers, lane))
+            permuted = builder.insert_element(permuted, element, lane)
+        return permuted
+
+    return (vector(vector, sources), emit) if sources.llvm == vector.llvm else None
+
+
+@_function
+def sort(_: Any, vector: Any) -> Any:
+    """Put the lanes in ascending order, with Batcher's bitonic network."""
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        lanes, value = range(vector.lanes), values[0]
+        for merge in range(1, vector.lanes.bit_length()):
+            for partner in [2**merge - 1] + [2**bit for bit in reversed(range(merge - 1))]:
+                other = shuffle(builder, value, (lane ^ partner for lane in lanes))
+                low, high = (
+                    call(builder, f"llvm.{vector.sign}{e}.{{}}", vector.llvm, value, other) for e in ("min", "max")
+                )
+                is_lower = [lane < lane ^ partner for lane in lanes]
+                value = builder.select(ir.Constant(ir.VectorType(ir.IntType(1), vector.lanes), is_lower), low, high)
+        return value
+
+    return vector(vector), emit
+
+
+@_function
+def dot_pairs(_: Any, a: Any, b: Any) -> Any:
+    """Multiply int16 lanes and add each pair of products, giving half as many int32 lanes."""
+    sums = Vector(types.int32, a.lanes // 2)
+
+    def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
+        # LLVM finds x86's instruction for this only when neither operand is a repeated pair, so we name it.
+        for feature, lanes, name in ("avx512bw", 32, "avx512.pmaddw.d.512"), ("avx2", 16, "avx2.pmadd.wd"):
+            if _has_feature(context, feature) and a.lanes % lanes == 0:
+                pieces = ([shuffle(builder, v, range(i, i + lanes)) for v in values] for i in range(0, a.lanes, lanes))
+                piece_sums = Vector(types.int32, lanes // 2).llvm
+                return _join(builder, [call(builder, f"llvm.x86.{name}", piece_sums, *piece) for piece in pieces])
+        products = builder.mul(*(builder.sext(value, Vector(types.int32, a.lanes).llvm) for value in values))
+        return builder.add(*(shuffle(builder, products, range(first, a.lanes, 2)) for first in (0, 1)))
+
+    return (sums(a, b), emit) if a == b and a.dtype == types.int16 else None
