@@ -1,8 +1,5 @@
 """Fit a page into what a format can hold, and say what that loses."""
 
-import logging
-from dataclasses import dataclass, field
-
 import numpy as np
 
 from blindpress.errors import ImageError
@@ -10,9 +7,8 @@ from blindpress.images import convert, profiles
 from blindpress.images.bands import everywhere, rescale
 from blindpress.images.formats.contract import Capacity
 from blindpress.images.info import Colour
+from blindpress.images.losses import Losses
 from blindpress.images.page import Page
-
-logger = logging.getLogger("blindpress")
 
 # A fine fax has 204 x 196 pixels to an inch, and nobody sees that it is shown as if they were square.
 SQUARE_ENOUGH = 1.05
@@ -23,66 +19,45 @@ DESCRIPTIONS = {
     "photoshop": "the IPTC and Photoshop metadata",
     "comment": "the comment",
     "chunks": "the PNG text and other chunks",
+    "placement": "the layout of the PDF page",
     "properties": "the PDF's title and other properties",
 }
 
 
-@dataclass
-class Losses:
-    """Refuses what would change the picture, unless that is allowed, and collects what the user must be told."""
-
-    format: str
-    allowed: bool
-    lost: list[str] = field(default_factory=list)
-
-    def lose(self, what: str, instead: str) -> None:
-        """Refuse or record the loss of something that a viewer shows."""
-        if not self.allowed:
-            raise ImageError(f"{self.format.upper()} would lose {what}", f"write {instead}, or pass --allow-loss")
-        self.leave_out(what)
-
-    def leave_out(self, what: str) -> None:
-        """Record the loss of something that changes neither the pixels nor how they look."""
-        if what not in self.lost:
-            self.lost.append(what)
-
-    def report(self) -> None:
-        if self.lost:
-            logger.info("%s does not keep %s", self.format.upper(), ", ".join(self.lost))
-
-
 def fit(page: Page, capacity: Capacity, losses: Losses) -> Page:
     """Return the page in a form that the format holds."""
+    was_bilevel = page.bilevel
     page = _fit_transparency(page, capacity, losses)
     page = _fit_colours(page, capacity, losses)
     page = _fit_depth(page, capacity, losses)
-    page = _fit_profile(page, capacity, losses)
+    if not (was_bilevel or page.bilevel):  # Black and white look the same under any profile.
+        page = _fit_profile(page, capacity, losses)
     page = _fit_geometry(page, capacity, losses)
     metadata = page.info.metadata
     for name, description in DESCRIPTIONS.items():
         value = getattr(metadata, name)
         if name == "chunks":
             value = [chunk for chunk in value if chunk[0] not in profiles.COLOUR_CHUNKS]
-        if value and name not in capacity.holds:
+        if value and name not in capacity:
             losses.leave_out(description)
     return page
 
 
 def _fit_transparency(page: Page, capacity: Capacity, losses: Losses) -> Page:
     colour = page.info.colour
-    if colour == Colour.EXTRA and "extra" not in capacity.holds:
+    if colour == Colour.EXTRA and "extra" not in capacity:
         if not convert.is_opaque(page):
             losses.lose("a channel of data", ".tif")
         return convert.without_alpha(page)
     if colour == Colour.PREMULTIPLIED:
-        if "extra" in capacity.holds:
+        if "extra" in capacity:
             return page
         if not convert.is_opaque(page):
             losses.lose("the exact values of premultiplied colours", ".tif")
         page = convert.with_alpha(page)
-    if "key" not in capacity.holds:
+    if "key" not in capacity:
         page = convert.with_alpha(page)
-    if page.has_alpha and "alpha" not in capacity.holds:
+    if page.has_alpha and "alpha" not in capacity:
         if not convert.is_opaque(page):
             losses.lose("the transparency", ".png or .tif")
         page = convert.without_alpha(page)
@@ -90,18 +65,18 @@ def _fit_transparency(page: Page, capacity: Capacity, losses: Losses) -> Page:
 
 
 def _fit_colours(page: Page, capacity: Capacity, losses: Losses) -> Page:
-    if page.info.colour == Colour.CMYK and "cmyk" not in capacity.holds:
+    if page.info.colour == Colour.CMYK and "cmyk" not in capacity:
         losses.lose("the CMYK inks", ".tif or .pdf")
         page = convert.without_ink(page)
     if page.info.colour == Colour.PALETTE:
-        if "palette" in capacity.holds and page.info.maxval <= max(capacity.maxvals(page)):
+        if "palette" in capacity and page.info.maxval <= max(capacity.maxvals(page)):
             return page
         page = convert.without_palette(page)
-    if "rgb" not in capacity.holds and page.channels == 3:
+    if "rgb" not in capacity and page.channels == 3:
         if not convert.is_grey(page.samples):
             losses.lose("the colours", ".ppm, .png or .tif")
         page = convert.as_grey(page)
-    return page if "grey" in capacity.holds else convert.as_rgb(convert.with_alpha(page))
+    return page if "grey" in capacity else convert.as_rgb(convert.with_alpha(page))
 
 
 def _fit_depth(page: Page, capacity: Capacity, losses: Losses) -> Page:
@@ -125,22 +100,23 @@ def _fit_depth(page: Page, capacity: Capacity, losses: Losses) -> Page:
 
 
 def _fit_profile(page: Page, capacity: Capacity, losses: Losses) -> Page:
-    if "chunks" in capacity.holds:
+    if "chunks" in capacity:
         return page
     if profiles.needs_code_points(page):
         losses.lose("the wide gamut or high dynamic range", ".png")
-    if "icc" in capacity.holds:
+    # A profile for grey is of no use in a format that has turned the grey into RGB.
+    if "icc" in capacity and ("grey" in capacity or page.info.metadata.icc[16:20] != b"GRAY"):
         return profiles.with_profile(page)
     if profiles.needs_profile(page):
         losses.lose(DESCRIPTIONS["icc"], ".png or .tif")
-    return page
+    return Page(page.samples, page.info.with_metadata(icc=b"")) if "icc" in capacity else page
 
 
 def _fit_geometry(page: Page, capacity: Capacity, losses: Losses) -> Page:
     if max(page.samples.shape[:2]) > capacity.max_side:
         raise ImageError(f"{losses.format.upper()} holds at most {capacity.max_side:,} pixels a side", "write .tif")
-    if (resolution := page.info.resolution) and "resolution" not in capacity.holds:
+    if (resolution := page.info.resolution) and "resolution" not in capacity:
         if max(resolution[:2]) > SQUARE_ENOUGH * min(resolution[:2]):
             losses.lose("the shape of the pixels, which are not square", ".png or .tif")
         losses.leave_out("the resolution")
-    return page if "orientation" in capacity.holds else convert.upright(page)
+    return page if "orientation" in capacity else convert.upright(page)

@@ -23,9 +23,14 @@ Points = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Box = tuple[Points, Points, Points, Points]
 
 
+def check_metadata(size: int) -> None:
+    """Refuse metadata that is past the limit."""
+    check_limit("bytes of metadata", size, MAX_METADATA_BYTES, "strip the metadata that you do not need")
+
+
 def deflate(data: bytes) -> bytes:
     """Compress metadata, once it is known to be within the limit."""
-    check_limit("bytes of metadata", len(data), MAX_METADATA_BYTES, "strip the metadata that you do not need")
+    check_metadata(len(data))
     return zlib.compress(data, 9, -zlib.MAX_WBITS)
 
 
@@ -36,7 +41,7 @@ def inflate(data: bytes, window_bits: int = -zlib.MAX_WBITS) -> bytes:
         result = inflater.decompress(data, MAX_METADATA_BYTES + 1)
     except zlib.error as error:
         raise FormatError("the metadata of a page cannot be inflated", "ask for the file again") from error
-    check_limit("bytes of metadata", len(result), MAX_METADATA_BYTES, "strip the metadata that you do not need")
+    check_metadata(len(result))
     return result
 
 
@@ -111,6 +116,7 @@ class Placement(NamedTuple):
     crop_box: Box
     rotation: Literal[0, 90, 180, 270]
     matrix: tuple[Points, Points, Points, Points, Points, Points]
+    interpolate: bool = False
 
 
 class Metadata(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -126,8 +132,9 @@ class Metadata(msgspec.Struct, frozen=True, omit_defaults=True):
         As files hold them. `exif` starts at its TIFF header, and also carries the descriptive tags of a TIFF page.
     chunks
         The type and content of the PNG chunks that no other field stands for.
-    properties
-        The title, author and so on of a PDF file, on its first page.
+    properties, output_intent
+        On the first page of a PDF file: its title, author and so on, and the standard, name and profile of the device
+        that it is meant for.
     """
 
     palette_steps: Annotated[bytes, Meta(max_length=4 << 16)] = field(default=b"", name="p")
@@ -143,6 +150,7 @@ class Metadata(msgspec.Struct, frozen=True, omit_defaults=True):
     )
     placement: Placement | None = field(default=None, name="b")
     properties: tuple[tuple[str, str], ...] = field(default=(), name="d")
+    output_intent: tuple[str, str, bytes] | None = field(default=None, name="o")
 
     @property
     def palette(self) -> NDArray[np.uint8]:
@@ -195,6 +203,8 @@ class PageInfo(msgspec.Struct, frozen=True, omit_defaults=True):
         How long a frame of an animation is shown. A frame that is not part of one has None.
     other_polarity
         Whether a TIFF source stored black as zero at one bit, or white as zero at more. Samples here never vary so.
+    planar
+        Whether a TIFF source stored its channels apart, which shapes the array that some programs read from it.
     narrowing
         Set only on the description of a raster.
     packed
@@ -207,6 +217,7 @@ class PageInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     orientation: Annotated[int, Meta(ge=1, le=8)] = field(default=1, name="o")
     duration_ms: Annotated[float, Meta(ge=0, le=1e9)] | None = field(default=None, name="t")
     other_polarity: bool = field(default=False, name="w")
+    planar: bool = field(default=False, name="p")
     narrowing: Narrowing | None = field(default=None, name="n")
     packed: bytes = field(default=b"", name="z")
 

@@ -34,8 +34,6 @@ def _png_colours(page: Page) -> tuple[int, tuple[int, ...]] | None:
 
 def needs_profile(page: Page) -> bool:
     """Whether the page would look different if it were taken for sRGB."""
-    if page.bilevel:
-        return False
     if profile := page.info.metadata.icc:
         return not any(name in profile for name in (b"sRGB", "sRGB".encode("utf-16-be")))
     return _png_colours(page) is not None
@@ -49,7 +47,7 @@ def needs_code_points(page: Page) -> bool:
 
 def with_profile(page: Page) -> Page:
     """Put a PNG's gamma and chromaticities into a colour profile, for formats that know only those."""
-    if page.info.metadata.icc or page.bilevel or not (colours := _png_colours(page)):
+    if page.info.metadata.icc or not (colours := _png_colours(page)):
         return page
     import imagecodecs
 

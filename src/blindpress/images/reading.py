@@ -121,7 +121,7 @@ class Source:
         if isinstance(picture, io.TextIOBase):
             raise UsageError("the file is open as text", 'open it with mode "rb"')
         if isinstance(picture, str | os.PathLike):
-            picture = self._files.enter_context(Path(picture).open("rb"))
+            picture = self._files.enter_context(Path(picture).open("rb"))  # noqa: SIM115
         if hasattr(picture, "seekable") and picture.seekable() and picture.tell() == 0:
             return picture
         # The pixels of a pipe stay off the disk unless they are very many.

@@ -9,9 +9,10 @@ from pathlib import Path
 from typing import BinaryIO
 
 from blindpress.errors import Error, ImageError, UsageError
-from blindpress.images.fitting import Losses, fit
-from blindpress.images.formats.contract import Capacity
+from blindpress.images.fitting import fit
+from blindpress.images.formats.contract import Capacity, Target
 from blindpress.images.info import Format
+from blindpress.images.losses import Losses
 from blindpress.images.page import FileInfo, Page
 
 # The first suffix of each format is its default.
@@ -101,7 +102,7 @@ def write_image(
     kept = itertools.chain(iter([first]), itertools.islice(remaining, count - 1))
     del first
     try:
-        module.write(file, _fitted(kept, count, capacity, losses), count, file_info)
+        module.write(file, _fitted(kept, count, capacity, losses), Target(format, count, file_info, losses))
     except (ValueError, OverflowError, RuntimeError, struct.error) as error:
         if isinstance(error, Error):
             raise
@@ -114,11 +115,11 @@ def write_image(
 def _pages_kept(first: Page, page_count: int, file_info: FileInfo, capacity: Capacity, losses: Losses) -> int:
     # An animated PNG may start with a still picture, for viewers that cannot play it.
     animated = first.info.duration_ms is not None or (file_info.format == "png" == losses.format)
-    if page_count == 1 or (animated and "animation" in capacity.holds):
+    if page_count == 1 or (animated and "animation" in capacity):
         return page_count
     if animated:
         losses.lose("the animation", ".png, .webp or .gif, or choose a frame with --page")
-    if "pages" in capacity.holds or file_info.format == losses.format:
+    if "pages" in capacity or ("sequence" in capacity and file_info.format == losses.format):
         return page_count
     losses.lose(f"all but the first of {page_count} pages", ".tif or .pdf, or choose a page with --page")
     return 1
@@ -129,6 +130,6 @@ def _fitted(pages: Iterator[Page], count: int, capacity: Capacity, losses: Losse
     for page in pages:
         page = fit(page, capacity, losses)
         size = size or page.samples.shape[:2]
-        if "animation" in capacity.holds and page.samples.shape[:2] != size:
+        if "animation" in capacity and page.samples.shape[:2] != size:
             raise ImageError(f"the {count} frames differ in size", "write .tif, or choose a frame with --page")
         yield page

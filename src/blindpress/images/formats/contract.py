@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from blindpress.container.limits import check_geometry
 from blindpress.container.page import Geometry
 from blindpress.images.info import FileInfo
+from blindpress.images.losses import Losses
 from blindpress.images.page import Page
 
 
@@ -24,20 +25,34 @@ class Contents:
 
 @dataclass(frozen=True)
 class Capacity:
-    """What a format can hold. Its ``write(file, pages, page_count, file_info)`` is given nothing else.
+    """What a format can hold. Its ``write(file, pages, target)`` is given nothing else.
 
     Attributes
     ----------
     maxvals
         The white levels that it has for a page, in rising order.
     holds
-        Of "pages", "animation", "palette", "grey", "rgb", "cmyk", "alpha", "key" (one transparent colour), "extra"
-        (a fourth channel that is not plain alpha), "resolution", "orientation" and the fields of `Metadata`.
+        Words from: pages, animation, sequence (pages that few programs would find, so only a source's own), palette,
+        grey, rgb, cmyk, alpha, key (one transparent colour), extra (a last channel that is not plain alpha),
+        resolution, orientation, and the fields of `Metadata`.
     """
 
     maxvals: Callable[[Page], Collection[int]]
-    holds: Collection[str]
+    holds: str
     max_side: int = 2**31 - 1
+
+    def __contains__(self, word: str) -> bool:
+        return word in self.holds.split()
+
+
+@dataclass(frozen=True)
+class Target:
+    """The file that is being written."""
+
+    format: str
+    page_count: int
+    file_info: FileInfo
+    losses: Losses
 
 
 def check_size(height: int, width: int, channels: int = 1, depth: int = 8) -> None:

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from blindpress.container.limits import MAX_METADATA_BYTES, check_limit
+from blindpress.images.info import check_metadata
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, LONG8 = 1, 2, 3, 4, 5, 7, 16
 # For each type: the bytes in one number, and the numbers in one value.
@@ -103,7 +103,7 @@ class Reader:
         if offset + length > self.size:
             return b""
         self.taken += length
-        check_limit("bytes of metadata", self.taken, MAX_METADATA_BYTES, "strip the metadata that you do not need")
+        check_metadata(self.taken)
         self.file.seek(offset)
         return self.file.read(length)
 

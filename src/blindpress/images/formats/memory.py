@@ -1,8 +1,7 @@
 """Pictures that are already in memory: arrays, Pillow's images and pages."""
 
-import functools
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -68,8 +67,12 @@ def from_array(array: Samples) -> Page:
 
 
 def joined(parts: Sequence[Contents]) -> Contents:
-    """Return the pages of several pictures as one document."""
-    pages: list[Callable[[], Page]] = [
-        functools.partial(part.page, index) for part in parts for index in range(part.page_count)
-    ]
-    return Contents(FileInfo(restore_as="tiff"), len(pages), lambda index: pages[index]())
+    """Return the pages of several pictures as one document, which is no animation."""
+    places = [(part, index) for part in parts for index in range(part.page_count)]
+
+    def page(number: int) -> Page:
+        part, index = places[number]
+        found = part.page(index)
+        return Page(found.samples, found.info.replace(duration_ms=None))
+
+    return Contents(FileInfo(restore_as="tiff"), len(places), page)

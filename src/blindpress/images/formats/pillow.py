@@ -1,9 +1,6 @@
 """Pages from and to Pillow's images."""
 
-import contextlib
-import io
 import threading
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -17,31 +14,48 @@ from blindpress.images.formats.contract import check_size
 from blindpress.images.info import Colour, PageInfo, Resolution, Unit, to_steps
 from blindpress.images.page import Page
 
-COLOURS = {
-    **dict.fromkeys(("1", "L", "LA", "RGB", "RGBA", "I", "I;16", "I;16L", "I;16B", "I;16N"), Colour.PLAIN),
-    **dict.fromkeys(("La", "RGBa"), Colour.PREMULTIPLIED),
-    "P": Colour.PALETTE,
-    "CMYK": Colour.CMYK,
-    "RGBX": Colour.EXTRA,
+NO_DPI = (1, 1)  # What Pillow reports for a TIFF file without a resolution.
+MODES = {
+    (Colour.PLAIN, 1): "L",
+    (Colour.PLAIN, 2): "LA",
+    (Colour.PLAIN, 3): "RGB",
+    (Colour.PLAIN, 4): "RGBA",
+    (Colour.PALETTE, 1): "P",
+    (Colour.CMYK, 4): "CMYK",
+    (Colour.PREMULTIPLIED, 2): "La",
+    (Colour.PREMULTIPLIED, 4): "RGBa",
+    (Colour.EXTRA, 4): "RGBX",
 }
-_limit_lock = threading.RLock()
+COLOURS = {mode: colour for (colour, _), mode in MODES.items()}
+COLOURS |= dict.fromkeys(("1", "I", "I;16", "I;16L", "I;16B", "I;16N"), Colour.PLAIN)
 
 
-@contextlib.contextmanager
-def our_pixel_limit() -> Iterator[None]:
-    """Lift Pillow's limit on pixels to ours for a while. It has only a global one, which belongs to the program."""
-    with _limit_lock:
-        theirs = Image.MAX_IMAGE_PIXELS
-        Image.MAX_IMAGE_PIXELS = theirs and max(theirs, MAX_PIXELS)
-        try:
-            yield
-        finally:
-            Image.MAX_IMAGE_PIXELS = theirs
+class _PixelLimit:
+    """Lifts Pillow's limit on pixels to ours while any thread is inside. It has only one, which is the program's."""
+
+    def __init__(self) -> None:
+        self._lock, self._users, self._theirs = threading.Lock(), 0, Image.MAX_IMAGE_PIXELS
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._theirs = Image.MAX_IMAGE_PIXELS
+                Image.MAX_IMAGE_PIXELS = self._theirs and max(self._theirs, MAX_PIXELS)
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                Image.MAX_IMAGE_PIXELS = self._theirs
+
+
+OUR_PIXEL_LIMIT = _PixelLimit()
 
 
 def frame(image: Image.Image, index: int) -> Page:
     """Decode one frame of an image."""
-    with our_pixel_limit():
+    with OUR_PIXEL_LIMIT:
         if getattr(image, "n_frames", 1) > 1:
             image.seek(index)
         return from_pil(image)
@@ -57,7 +71,7 @@ def from_pil(image: Image.Image) -> Page:
     if getattr(image, "is_animated", False) and image.format in ("GIF", "PNG", "WEBP"):
         hidden = known.get("default_image") and image.tell() == 0
         info = info.replace(duration_ms=None if hidden else float(known.get("duration", 0)))
-    if "dpi" in known:
+    if tuple(known.get("dpi", NO_DPI)) != NO_DPI:
         info = info.replace(resolution=Resolution.of(*map(float, known["dpi"])))
     info = info.with_metadata(
         icc=known.get("icc_profile") or b"",
@@ -109,11 +123,9 @@ def to_pil(page: Page) -> Image.Image:
     if page.depth > 8 and (page.channels > 1 or info.colour == Colour.PALETTE):
         raise ImageError("Pillow cannot hold colour or alpha of more than 8 bits", "use numpy.asarray on the page")
     if page.bilevel:
-        image = _bilevel(pack_rows(page.samples, 1), page.samples.shape[1])
+        image = Image.frombytes("1", page.samples.shape[1::-1], pack_rows(page.samples, 1).tobytes())
     else:
-        special = {Colour.PALETTE: "P", Colour.CMYK: "CMYK", Colour.EXTRA: "RGBX", Colour.PREMULTIPLIED: "RGBa"}
-        plain = "I;16" if page.depth > 8 else ("L", "LA", "RGB", "RGBA")[page.channels - 1]
-        mode = special.get(info.colour, plain).replace("RGB", "L" if page.channels == 2 else "RGB").replace("LX", "LA")
+        mode = "I;16" if page.depth > 8 else MODES.get((info.colour, page.channels), "LA")
         image = Image.frombytes(mode, page.samples.shape[1::-1], np.asarray(page).tobytes())
     if info.colour == Colour.PALETTE:
         image.putpalette(metadata.palette[:, :3].tobytes())
@@ -133,21 +145,6 @@ def to_pil(page: Page) -> Image.Image:
     }
     image.info.update({name: value for name, value in known.items() if value})
     return image
-
-
-def _bilevel(packed: Samples, width: int) -> Image.Image:
-    return Image.frombytes("1", (width, len(packed)), packed.tobytes())
-
-
-def group4(samples: Samples, *, invert: bool) -> bytes:
-    """Code a 1-bit page by CCITT T.6, which takes 0 for white; `invert` swaps the values first."""
-    packed = pack_rows(samples, 1)
-    file = io.BytesIO()
-    image = _bilevel(~packed if invert else packed, samples.shape[1])
-    image.save(file, "TIFF", compression="group4", strip_size=packed.size)
-    tags = exif.parse(file.getvalue())
-    start, length = int(exif.number(tags, 273)), int(exif.number(tags, 279))
-    return file.getvalue()[start : start + length]
 
 
 def plays(image: Image.Image) -> int:

@@ -5,6 +5,7 @@ libpng codes the samples, and sees no other chunk: left to itself it expands pal
 """
 
 import io
+import logging
 import struct
 import zlib
 from collections.abc import Iterable, Iterator
@@ -14,13 +15,22 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
-from blindpress.container.limits import MAX_METADATA_BYTES, check_limit
 from blindpress.errors import ImageError
 from blindpress.images import convert
 from blindpress.images.bands import Samples, pack_rows
 from blindpress.images.formats import exif
-from blindpress.images.formats.contract import Capacity, Contents, check_size
-from blindpress.images.info import Colour, FileInfo, Metadata, PageInfo, Resolution, Unit, inflate, to_steps
+from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
+from blindpress.images.info import (
+    Colour,
+    FileInfo,
+    Metadata,
+    PageInfo,
+    Resolution,
+    Unit,
+    check_metadata,
+    inflate,
+    to_steps,
+)
 from blindpress.images.page import Page
 
 Chunk = tuple[str, bytes]
@@ -28,10 +38,13 @@ Chunk = tuple[str, bytes]
 SIGNATURE = b"\x89PNG\r\n\x1a\n"
 HEADER = struct.Struct(">IIBBBBB")
 CHANNELS = {0: 1, 2: 3, 3: 1, 4: 2, 6: 4}
-XMP = b"XML:com.adobe.xmp\0"
+XMP, COMMENT = b"XML:com.adobe.xmp\0", b"Comment\0"
 # Chunks that are written from fields of the page, or that describe how the old file was coded.
 NOT_KEPT = ("tRNS", "pHYs", "iCCP", "eXIf", "acTL", "fcTL", "fdAT", "iDOT")
 AFTER_PALETTE = ("bKGD", "hIST")
+
+# libpng decodes interlaced files correctly, and each time advises its caller of another way to ask for that.
+logging.getLogger("imagecodecs").addFilter(lambda record: "Interlace handling" not in record.getMessage())
 
 
 def _maxvals(page: Page) -> tuple[int, ...]:
@@ -42,7 +55,7 @@ def _maxvals(page: Page) -> tuple[int, ...]:
 
 CAPACITY = Capacity(
     _maxvals,
-    ["animation", "palette", "grey", "rgb", "alpha", "key", "resolution", "orientation", "icc", "exif", "xmp", "photoshop", "comment", "chunks"],
+    "animation palette grey rgb alpha key resolution orientation icc exif xmp photoshop comment chunks",
     max_side=1_000_000,
 )
 
@@ -53,7 +66,7 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
     chunks, size = [], 0
     for name, data in _chunks(file, skip=("IHDR", "IDAT", "fdAT", "fcTL")):
         size += len(data) + 12
-        check_limit("bytes of metadata", size, MAX_METADATA_BYTES, "strip the metadata that you do not need")
+        check_metadata(size)
         chunks.append((name, data))
     info = _describe(chunks, depth, kind)
     if "acTL" not in dict(chunks):
@@ -91,7 +104,7 @@ def _chunks(file: BinaryIO, skip: tuple[str, ...] = ()) -> Iterator[Chunk]:
             raise ValueError("a chunk has no name")
         if code.decode() not in skip:
             if code != b"IDAT":
-                check_limit("bytes of metadata", length, MAX_METADATA_BYTES, "strip the metadata that you do not need")
+                check_metadata(length)
             data = file.read(length)
             if file.read(4) != zlib.crc32(data, zlib.crc32(code)).to_bytes(4) and code[:1].isupper():
                 raise ValueError(f"the checksum of its {code.decode()} chunk is wrong")
@@ -133,6 +146,8 @@ def _describe(chunks: list[Chunk], depth: int, kind: int) -> PageInfo:
         if name == "iTXt" and data.startswith(XMP):
             text = data[len(XMP) + 2 :].split(b"\0", 2)[-1]
             fields["xmp"] = inflate(text, zlib.MAX_WBITS) if data[len(XMP)] else text
+        elif name == "tEXt" and data.startswith(COMMENT) and data != COMMENT and "comment" not in fields:
+            fields["comment"] = data.removeprefix(COMMENT)
         elif name == "PLTE" and kind != 3:
             kept.append(("pLTE", data))  # Only a suggestion here, so it goes by the name of an optional chunk.
         elif name[0].islower() and name not in NOT_KEPT:
@@ -140,7 +155,8 @@ def _describe(chunks: list[Chunk], depth: int, kind: int) -> PageInfo:
     return exif.described(info.with_metadata(chunks=tuple(kept), **fields), named.get("eXIf", b""))
 
 
-def write(file: BinaryIO, pages: Iterator[Page], page_count: int, file_info: FileInfo) -> None:
+def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
+    page_count, file_info = target.page_count, target.file_info
     file.write(SIGNATURE)
     sequence = 0
     for index, page in enumerate(pages):
@@ -203,7 +219,7 @@ def _texts(metadata: Metadata) -> Iterator[Chunk]:
     if metadata.xmp:
         yield "iTXt", XMP + bytes(4) + metadata.xmp
     if metadata.comment:
-        yield "tEXt", b"Comment\0" + metadata.comment.replace(b"\0", b"")
+        yield "tEXt", COMMENT + metadata.comment.replace(b"\0", b"")
     if metadata.photoshop:  # PNG has no place for IPTC captions; this is the one that ImageMagick and ExifTool use.
         profile = f"\n8bim\n{len(metadata.photoshop):8}\n{metadata.photoshop.hex(chr(10), -36)}\n"
         yield "zTXt", b"Raw profile type 8bim\0\0" + zlib.compress(profile.encode())

@@ -3,7 +3,6 @@
 tifffile decodes the samples. It cannot write G4 or EXIF directories, so files are laid out here.
 """
 
-import logging
 import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO
@@ -13,16 +12,14 @@ import numpy as np
 from blindpress.container.limits import MAX_PAGES, check_limit
 from blindpress.errors import ImageError
 from blindpress.images.bands import Samples, bands, pack_rows
-from blindpress.images.formats import exif, ifd
-from blindpress.images.formats.contract import Capacity, Contents, check_size
+from blindpress.images.formats import exif, fax, ifd
+from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
 from blindpress.images.formats.ifd import LONG, SHORT, Tag
 from blindpress.images.info import Colour, FileInfo, PageInfo, to_steps
 from blindpress.images.page import Page
 
-logger = logging.getLogger("blindpress")
-
 WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, CMYK, YCBCR = 0, 1, 2, 3, 5, 6
-GROUP4, JPEG, DEFLATE = 4, 7, 8
+GROUP4, DEFLATE = 4, 8
 LOSSY_COMPRESSIONS = (6, 7, 33007, 34892)
 EXTRA_SAMPLES = {0: Colour.EXTRA, 1: Colour.PREMULTIPLIED, 2: Colour.PLAIN}
 FIELDS = {34675: "icc", 700: "xmp", 34377: "photoshop"}
@@ -36,15 +33,15 @@ OWN_FIELDS = {exif.ORIENTATION, exif.X_RESOLUTION, exif.Y_RESOLUTION, exif.RESOL
 
 
 def _maxvals(page: Page) -> tuple[int, ...]:
-    """Return the depths that every reader knows, and 10, 12 and 14 bits for a grey page that has them."""
+    """Return the depths that all readers know. Grey of twelve bits is usual, but nothing is stretched to that."""
     if page.channels > 1:
         return 255, 65535
-    return tuple(sorted({1, 3, 15, 255, 65535} | {page.info.maxval} & {4095}))
+    return (4095,) if page.info.maxval == 4095 else (1, 3, 15, 255, 65535)
 
 
 CAPACITY = Capacity(
     _maxvals,
-    ["pages", "palette", "grey", "rgb", "cmyk", "alpha", "extra", "resolution", "orientation", "icc", "exif", "xmp", "photoshop", "comment"],
+    "pages palette grey rgb cmyk alpha extra resolution orientation icc exif xmp photoshop comment",
 )
 
 
@@ -54,12 +51,20 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
     # Without the flags, tifffile would rearrange the pages of some microscopes' files.
     tiff = tifffile.TiffFile(file, name="", is_lsm=False, is_ndpi=False, is_scanimage=False)
     offsets = _directory_offsets(file)
+    if tiff.is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > len(offsets) == 1 and _holds_stack(tiff):
+        raise ImageError("it is an ImageJ stack that lists only its first slice", "save the slices as pages")
     lossy = False
     for index in range(len(offsets)):
         stored = tiff.pages.get(index)
         _check(stored, tiff.filehandle.size, images_only)
         lossy |= stored.compression in LOSSY_COMPRESSIONS
     return Contents(FileInfo(format="tiff"), len(offsets), lambda i: _read_page(file, tiff.pages.get(i)), lossy)
+
+
+def _holds_stack(tiff: Any) -> bool:
+    """Whether there is room for a second slice after the first, which a page cut from a stack does not have."""
+    first = tiff.pages.first
+    return first.is_contiguous and tiff.filehandle.size >= first.dataoffsets[0] + 2 * first.nbytes
 
 
 def _directory_offsets(file: BinaryIO) -> list[int]:
@@ -113,11 +118,25 @@ def _colour(stored: Any) -> Colour:
     )
 
 
-def _read_page(file: BinaryIO, stored: Any) -> Page:
+def _decode(file: BinaryIO, stored: Any) -> Samples:
+    if stored.compression in fax.COMPRESSIONS and not stored.is_tiled:
+        reader = ifd.Reader(file)
+        coding = {code: tag for code, tag in reader.directory(stored.offset).items() if code in fax.CODING_TAGS}
+        strips = []
+        for start, size in zip(stored.dataoffsets, stored.databytecounts, strict=True):
+            file.seek(start)
+            strips.append(file.read(size))
+        return fax.decode(strips, stored.imagelength, stored.imagewidth, coding)
     planes = stored.asarray(squeeze=False, maxworkers=1)[:, 0]
     samples = np.ascontiguousarray(planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2))
-    samples = samples.view(np.uint8) if samples.dtype == np.bool_ else samples
-    info = PageInfo(2**stored.bitspersample - 1, _colour(stored))
+    return samples.view(np.uint8) if samples.dtype == np.bool_ else samples
+
+
+def _read_page(file: BinaryIO, stored: Any) -> Page:
+    samples = _decode(file, stored)
+    info = PageInfo(
+        2**stored.bitspersample - 1, _colour(stored), planar=stored.planarconfig == 2 and samples.shape[2] > 2
+    )
     if stored.photometric == WHITE_IS_ZERO:
         samples[..., 0] ^= info.maxval
     if stored.photometric in (WHITE_IS_ZERO, BLACK_IS_ZERO):
@@ -139,7 +158,7 @@ def _read_palette(entries: Samples) -> dict[str, bytes]:
     return {"palette_steps": to_steps(palette), "palette_low": b"" if (high == low).all() else low.tobytes()}
 
 
-def write(file: BinaryIO, pages: Iterator[Page], page_count: int, file_info: FileInfo) -> None:
+def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     file.write(ifd.header(0, big=True))
     directories = [ifd.write_values(file, _description(page) | _write_samples(file, page)) for page in pages]
     # The directories come last, when it is known whether offsets of 32 bits will do.
@@ -189,12 +208,12 @@ def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
     photometric = _photometric(page)
     predict = page.depth in (8, 16) and photometric != PALETTE
     if page.bilevel:
-        from blindpress.images.formats.pillow import group4
-
-        rows, strips = height, iter([group4(page.samples, invert=photometric == WHITE_IS_ZERO)])
+        rows, strips = height, iter([fax.encode(page.samples, invert=photometric == WHITE_IS_ZERO)])
     else:
         slices = list(bands(page.samples, 1 << 20))
-        rows, strips = slices[0].stop, (_deflate(page, part, photometric, predict) for part in slices)
+        planes = np.split(page.samples, page.channels if page.info.planar else 1, axis=2)
+        rows = slices[0].stop
+        strips = (_deflate(plane[part], page.depth, photometric, predict) for plane in planes for part in slices)
     offsets, sizes = zip(*((ifd.append(file, strip), len(strip)) for strip in strips), strict=True)
     return {
         256: Tag.of(LONG, width),
@@ -206,15 +225,15 @@ def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
         277: Tag.of(SHORT, page.channels),
         278: Tag.of(LONG, min(rows, height)),
         279: Tag.of(LONG, *sizes),
-        284: Tag.of(SHORT, 1),  # The channels of a pixel lie together.
+        284: Tag.of(SHORT, 2 if page.info.planar else 1),
     } | ({317: Tag.of(SHORT, 2)} if predict else {})
 
 
-def _deflate(page: Page, rows: slice, photometric: int, predict: bool) -> bytes:
-    strip = page.samples[rows].copy()
+def _deflate(samples: Samples, depth: int, photometric: int, predict: bool) -> bytes:
+    strip = samples.copy()
     if photometric == WHITE_IS_ZERO:
-        strip[..., 0] ^= page.info.maxval
+        strip[..., 0] ^= 2**depth - 1
     if predict:
         strip[:, 1:] -= strip[:, :-1]
-    packed = strip.astype("<u2") if page.depth == 16 else pack_rows(strip, page.depth)
+    packed = strip.astype("<u2") if depth == 16 else pack_rows(strip, depth)
     return zlib.compress(packed.data, 3)

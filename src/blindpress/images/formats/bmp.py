@@ -1,0 +1,89 @@
+"""BMP. Pillow reads it, but would write it without its alpha, its profile and its depth."""
+
+import struct
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+
+from blindpress.images import convert
+from blindpress.images.bands import pack_rows
+from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
+from blindpress.images.info import Colour, FileInfo, Resolution, Unit, check_metadata, to_steps
+from blindpress.images.page import Page
+
+FILE_HEADER = struct.Struct("<2sI4xI")
+INFO_HEADER = struct.Struct("<IiiHHIIiiI4x")
+V5_FIELDS = struct.Struct("<4I4s48x3I4x")  # masks, colour space, intent, and the offset and size of a profile
+BGRA_MASKS = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
+EMBEDDED, SRGB = b"DEBM", b"BGRs"
+
+
+def _maxvals(page: Page) -> tuple[int, ...]:
+    return (1, 15, 255) if page.info.colour == Colour.PALETTE else (1, 255) if page.channels == 1 else (255,)
+
+
+CAPACITY = Capacity(_maxvals, "palette grey rgb alpha resolution icc")
+
+
+def read(file: BinaryIO, images_only: bool) -> Contents:
+    from PIL.BmpImagePlugin import BmpImageFile
+
+    from blindpress.images.formats import pillow
+
+    image = BmpImageFile(file)
+    check_size(image.height, image.width)
+    file.seek(FILE_HEADER.size)
+    header = file.read(INFO_HEADER.size + V5_FIELDS.size).ljust(INFO_HEADER.size + V5_FIELDS.size, b"\0")
+    size, _, _, _, bits, _, _, x, y, _ = INFO_HEADER.unpack_from(header)
+    *_, space, _, profile_offset, profile_size = V5_FIELDS.unpack_from(header, INFO_HEADER.size)
+    profile = b""
+    if size == len(header) and space == EMBEDDED:
+        check_metadata(profile_size)
+        file.seek(FILE_HEADER.size + profile_offset)
+        profile = file.read(profile_size)
+
+    def page(_: int) -> Page:
+        page = pillow.frame(image, 0)
+        info = page.info.with_metadata(icc=profile)
+        if size >= INFO_HEADER.size:
+            info = info.replace(resolution=Resolution.from_per_metre(x, y))
+            if info.colour == Colour.PALETTE and bits < 8:
+                palette = to_steps(info.metadata.palette[: 2**bits])
+                info = info.replace(maxval=2**bits - 1).with_metadata(palette_steps=palette)
+        return Page(page.samples, info)
+
+    return Contents(FileInfo(format="bmp"), 1, page)
+
+
+def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
+    page = next(pages)
+    page = convert.as_rgb(page) if page.has_alpha else page
+    height, width = page.samples.shape[:2]
+    profile, resolution = page.info.metadata.icc, page.info.resolution
+    rows = pack_rows(page.samples[::-1, :, [2, 1, 0, 3][: page.channels] if page.channels > 1 else [0]], page.depth)
+    rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))
+    palette = _palette(page)
+    size = INFO_HEADER.size + (V5_FIELDS.size if page.has_alpha or profile else 0)
+    start = FILE_HEADER.size + size + len(palette)
+    square = not resolution or (resolution.unit == Unit.NONE and resolution.x == resolution.y)
+    density = resolution.per_metre if resolution and not square else (0, 0)
+    bits, compression = page.depth * page.channels, 3 if page.has_alpha else 0
+    file.write(FILE_HEADER.pack(b"BM", start + rows.size + len(profile), start))
+    file.write(INFO_HEADER.pack(size, width, height, 1, bits, compression, rows.size, *density, len(palette) // 4))
+    if size > INFO_HEADER.size:
+        offset = start + rows.size - FILE_HEADER.size if profile else 0
+        file.write(V5_FIELDS.pack(*BGRA_MASKS, EMBEDDED if profile else SRGB, 4, offset, len(profile)))
+    file.write(palette)
+    file.write(rows.data)
+    file.write(profile)
+
+
+def _palette(page: Page) -> bytes:
+    if page.channels > 1:
+        return b""
+    if page.info.colour == Colour.PALETTE:
+        colours = page.info.metadata.palette[:, 2::-1]
+    else:
+        colours = np.linspace([0] * 3, [255] * 3, page.info.maxval + 1).round().astype(np.uint8)
+    return np.pad(colours, ((0, 0), (0, 1))).tobytes()

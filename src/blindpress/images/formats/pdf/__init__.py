@@ -1,0 +1,17 @@
+"""Scanned PDF, in which each page is one picture. Reading needs the 'pdf' extra."""
+
+from typing import BinaryIO
+
+from blindpress.errors import MissingExtraError
+from blindpress.images.formats.contract import Contents
+from blindpress.images.formats.pdf.writing import CAPACITY, write
+
+__all__ = ["CAPACITY", "read", "write"]
+
+
+def read(file: BinaryIO, images_only: bool) -> Contents:
+    try:
+        from blindpress.images.formats.pdf.reading import read_document
+    except ModuleNotFoundError as error:
+        raise MissingExtraError.of("reading PDF", "pdf") from error
+    return read_document(file, images_only)
