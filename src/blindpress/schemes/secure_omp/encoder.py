@@ -1,0 +1,102 @@
+"""The relay's lossy coder: the pursuit, the quantiser and the entropy code, for one page."""
+
+import functools
+import math
+from typing import Any
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csc_array
+
+from blindpress.container.records import section_cost
+from blindpress.native.workers import Workers
+from blindpress.schemes.secure_omp import entropy
+from blindpress.schemes.secure_omp.layout import MEAN_BITS, STEP_UNITS, Coding, Layout, Sections
+from blindpress.schemes.secure_omp.options import Compress
+from blindpress.schemes.secure_omp.quantise import quantise
+from blindpress.schemes.secure_omp.rate import FINEST_STEP, finest_step
+from blindpress.schemes.secure_omp.upload import in_one_frame
+from blindpress.sparse import Coder
+from blindpress.sparse.blas import one_blas_thread
+
+# An atom costs about 11 bits, and is worth them if it lowers the residual by this many steps. Tuned on training images.
+_GAIN_IN_STEPS = 1.35
+_MEAN_STEP_IN_STEPS = 1.0
+# Where the user sets the atoms, the step is this many times the error that they leave, so rounding adds little.
+_STEP_IN_ERRORS = 1.5
+_SAMPLED_PATCHES = 8192
+
+
+class Encoder:
+    """Codes an uploaded page, knowing only the rotated patches and the rotated dictionary."""
+
+    @one_blas_thread()
+    def __init__(self, layout: Layout, upload: Sections, options: Compress, workers: Workers) -> None:
+        self._layout, self._upload, self._options, self._workers = layout, upload, options, workers
+        self._atoms, self._patches = in_one_frame(layout, upload)
+        self._coder, self._gram = Coder(self._atoms), self._atoms.T @ self._atoms
+        self._stride = -(-layout.patches // _SAMPLED_PATCHES)
+        dropped = layout.parameters.built_in or options.drop_dictionary
+        self._dictionary = b"" if dropped else upload.dictionary[: layout.dictionary_bytes]
+
+    def by_options(self) -> Sections:
+        """Stop each patch's pursuit at the options' sparsity or tolerance."""
+        codes = self._pursue(1, min_gain=FINEST_STEP)
+        error = math.sqrt(np.mean(self._errors(codes, 1) ** 2))
+        step = _storable(max(FINEST_STEP, _STEP_IN_ERRORS * error))
+        return self._sections(codes, step, self._mean_bits(step), 1)
+
+    def by_size(self, max_bytes: int) -> Sections:
+        """Use one rate-distortion slope for every patch, the finest that fits. If none does, use the coarsest."""
+
+        @functools.lru_cache(3)
+        def at(step: float, most_bits: tuple[int, ...] | None, stride: int) -> Sections:
+            # One more bit for every mean is a jump in size, so the fine search holds those bits still if it can.
+            bits = tuple(map(min, most_bits, self._mean_bits(step / 1.5))) if most_bits else self._mean_bits(step)
+            return self._sections(self._pursue(stride, _GAIN_IN_STEPS * step), _storable(step), bits, stride)
+
+        def size(most_bits: tuple[int, ...] | None, stride: int, step: float) -> int:
+            sections = at(step, most_bits, stride)
+            return sum(section_cost(len(section)) for section in sections) + (stride - 1) * len(sections.patches)
+
+        rough = finest_step(functools.partial(size, None, self._stride), max_bytes, start=20, slack=0.05)
+        bits = self._mean_bits(rough)
+        return at(finest_step(functools.partial(size, bits, 1), max_bytes, start=rough, slack=0.005), bits, 1)
+
+    def _pursue(self, stride: int, min_gain: float) -> csc_array:
+        return self._coder.omp(
+            self._patches[:, ::stride].reshape(-1, self._layout.patch_size).T,
+            sparsity=self._options.sparsity,
+            tolerance=self._options.tolerance,
+            min_gain=min_gain,
+            order_recursive=True,
+            threads=self._workers.count,
+        )
+
+    def _sections(self, codes: csc_array, step: float, mean_bits: tuple[int, ...], stride: int) -> Sections:
+        layout = self._layout
+        levels = quantise(codes, self._gram, step, self._workers)
+        errors = np.rint(16 * self._errors(levels * np.float32(step), stride)).clip(0, 1 << 16).astype(int).tolist()
+        coding = Coding(round(step * STEP_UNITS), mean_bits, errors, self._options.sparsity, self._options.tolerance)
+        planes = np.frombuffer(self._upload.means, np.uint8).reshape(-1, MEAN_BITS, layout.plane_bytes)
+        means = b"".join(own[:bits].tobytes() for own, bits in zip(planes, mean_bits, strict=True))
+        patches = entropy.encode(levels, layout.geometry.channels, layout.patch_size)
+        return Sections(msgspec.msgpack.encode(coding), means, self._dictionary, patches)
+
+    def _mean_bits(self, step: float) -> tuple[int, ...]:
+        """Give the means about the atoms' step. A mean's coefficient on the flat atom is `side` times the mean."""
+        parameters = self._layout.parameters
+        bits = np.log2(parameters.side * np.array(parameters.mean_spans) / (_MEAN_STEP_IN_STEPS * step))
+        return tuple(np.rint(bits).clip(0, MEAN_BITS).astype(int).tolist())
+
+    def _errors(self, codes: csc_array, stride: int) -> NDArray[Any]:
+        """Estimate each channel's root mean square error from a sample of the patches, coded at `stride`."""
+        sample = self._patches[:, :: self._stride]
+        columns = np.arange(codes.shape[1]).reshape(len(sample), -1)[:, :: self._stride // stride]
+        residuals = sample - (codes[:, columns.ravel()].T @ self._atoms.T).reshape(sample.shape)
+        return np.sqrt(np.mean(residuals**2, axis=(1, 2)))
+
+
+def _storable(step: float) -> float:
+    return round(step * STEP_UNITS) / STEP_UNITS
