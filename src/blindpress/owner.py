@@ -16,6 +16,7 @@ from blindpress.crypto.keys import Recipients, public_keys
 from blindpress.images.narrowing import continuous, narrow
 from blindpress.images.page import Page
 from blindpress.images.reading import open_image
+from blindpress.images.threshold import black_and_white
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
 from blindpress.schemes import registry
@@ -106,6 +107,8 @@ def _seal(
     options: Options,
     workers: Workers,
 ) -> tuple[PageHeader, StoredPage]:
+    if (level := options.white_from()) is not None:
+        page = black_and_white(page, level)
     raster, page_info = narrow(page, keep_scale=offers == "all") if scheme.exact else continuous(page)
     height, width, channels = raster.samples.shape
     geometry = Geometry(height, width, channels, int(raster.depth))

@@ -36,6 +36,10 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
         """Say in one sentence what the relay learns of the picture under these settings, if anything."""
         return None
 
+    def white_from(self) -> int | None:
+        """Name the 8-bit level at which the page is to be made black and white before the scheme sees it, if any."""
+        return None
+
 
 @dataclass(frozen=True)
 class Sealed:

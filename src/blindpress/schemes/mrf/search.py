@@ -1,0 +1,77 @@
+"""Finding lengths that decode, by running the receiver's decoder on the known page."""
+
+import bisect
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.native.workers import Workers
+from blindpress.schemes.mrf.decoder import MAX_SWEEPS, solve
+from blindpress.schemes.mrf.guess import guess_lengths
+from blindpress.schemes.mrf.layout import Level
+from blindpress.schemes.mrf.model import Model, Prior
+from blindpress.schemes.mrf.sections import Length
+
+# Doped bits for each check, the likeliest to win first. A level that coarser ones feed needs none.
+_DOPING_RATES = (0.1, 0.04, 0.25, 0.0)
+# Near its threshold a long code crawls: the last 1 % of size would triple everybody's time.
+_LONG_CODE_BITS, _LONG_CODE_SWEEPS = 100_000, 100
+
+
+class Search:
+    """The shortest length so far that has decoded one level of a page. It starts from the raw bits."""
+
+    def __init__(self, level: Level, prior: Prior, page: NDArray[np.uint8]) -> None:
+        self._level, self._prior, self._page, self._bits = level, prior, page, level.bits(page)
+        self._sweeps = _LONG_CODE_SWEEPS if len(self._bits) > _LONG_CODE_BITS else MAX_SWEEPS
+        self.best = level.raw
+
+    def vary_rows(self, doping_rate: float) -> None:
+        self._bisect([Length(int(Length(0, rows).bits * doping_rate), rows) for rows in _ladder(1, self.best.bits)])
+
+    def vary_doping(self, rows: int) -> None:
+        self._bisect([Length(doped, rows) for doped in _ladder(0, self.best.bits) if rows])
+
+    def _bisect(self, rising: list[Length]) -> None:
+        """Decoding is not monotonic in the length, but bisection only ever settles on a length that it has tried."""
+        rising = [length for length in rising if length.bits < self.best.bits]
+        if rising and self._decodes(rising[-1]):
+            self.best = rising[bisect.bisect_left(rising, True, hi=len(rising) - 1, key=self._decodes)]
+
+    def _decodes(self, length: Length) -> bool:
+        received = self._level.encode(self._bits, length)
+        found = solve(self._level, self._prior, self._page, length, received, max_sweeps=self._sweeps)
+        return found is not None and np.array_equal(found, self._bits)
+
+
+def shortest_length(level: Level, prior: Prior, page: NDArray[np.uint8], rows: int | None = None) -> Length:
+    """Search the checks and the doping of a level, or only the doping if `rows` is given."""
+    search = Search(level, prior, page)
+    if rows is not None:
+        search.vary_doping(rows)
+    elif level.given.any():
+        search.vary_rows(0)
+    else:
+        for doping_rate in _DOPING_RATES:
+            search.vary_rows(doping_rate)
+        search.vary_doping(search.best.rows)
+    return search.best
+
+
+def shortest_lengths(
+    levels: Sequence[Level], model: Model, page: NDArray[np.uint8], workers: Workers, code_rate: float | None = None
+) -> tuple[Length, ...]:
+    """Search every level, each given the true pixels of the coarser ones."""
+    rows = [None] * len(levels) if code_rate is None else [each.rows for each in guess_lengths(levels, code_rate, 0)]
+    jobs = list(zip(levels, rows, strict=True))[::-1]  # The longest first.
+    return tuple(workers.map(lambda job: shortest_length(job[0], model[job[0].kind], page, job[1]), jobs)[::-1])
+
+
+def _ladder(start: int, stop: int) -> list[int]:
+    """Count up in steps of 1/64. Lengths off this fixed ladder would say more about the page, and save little."""
+    rungs = []
+    while start < stop:
+        rungs.append(start)
+        start += max(start // 64, 1)
+    return rungs
