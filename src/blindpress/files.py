@@ -9,7 +9,7 @@ import stat
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO
 
 from blindpress.errors import Error, FileAccessError, UsageError
 
@@ -60,16 +60,23 @@ def naming(name: PathLike) -> Iterator[None]:
         raise
 
 
+def scratch_file() -> BinaryIO:
+    """Return an empty file on disk that has no path, and so cannot be left behind."""
+    file: Any = tempfile.TemporaryFile()  # noqa: SIM115
+    file.raw.name = "<scratch>"  # Image libraries take the name for a path, and this one's would be a number.
+    return file
+
+
 @contextlib.contextmanager
 def seekable(file: BinaryIO) -> Iterator[BinaryIO]:
     """Give the file itself, or a nameless copy of a pipe."""
     if file.seekable():
         yield file
         return
-    with tempfile.TemporaryFile() as copy:
+    with scratch_file() as copy:
         shutil.copyfileobj(file, copy)
         copy.seek(0)
-        yield cast(BinaryIO, copy)
+        yield copy
 
 
 @contextlib.contextmanager
@@ -142,8 +149,8 @@ def create(
 @contextlib.contextmanager
 def spooled(stream: BinaryIO) -> Iterator[BinaryIO]:
     """Give a seekable file, and pass its bytes on to `stream` only if the block ends well."""
-    with tempfile.TemporaryFile() as file:
-        yield cast(BinaryIO, file)
+    with scratch_file() as file:
+        yield file
         file.seek(0)
         shutil.copyfileobj(file, stream)
         stream.flush()

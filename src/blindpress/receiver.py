@@ -254,7 +254,7 @@ def qualities(sealed: Readable, key: Key) -> dict[str, float]:
         container = Container(file)
         container.check()
         unlocked = Unlocked(container.manifest, key)
-        measure = getattr(unlocked.scheme.receiver(), "qualities", lambda *_: {})
+        measure: Any = getattr(unlocked.scheme.receiver(), "qualities", lambda *_: {})
         for header, page in container.pages():
             for name, psnr_db in measure(page, unlocked.open(header)[1]).items():
                 errors.setdefault(name, []).append((10 ** (-max(psnr_db, 0) / 10), page.geometry.pixels))

@@ -55,7 +55,8 @@ def run(arguments: argparse.Namespace) -> int:
         pages = bp.Decryption(file, key, threads=arguments.threads, progress=progress, **options)
         name = names.safe_name(pages.info.name) or names.safe_name(names.stem(arguments.input)) or "image"
         name = names.with_suffix(name, pages.suffix(arguments.format))
-        by_output = not arguments.format and arguments.output and Path(arguments.output).suffix
+        destination = streams.output_name(arguments, name)
+        format_like = destination if Path(destination).suffix and not arguments.format else name
         with streams.open_output(arguments, name, private=True) as output:
-            pages.write(output, arguments.output if by_output else name, allow_loss=arguments.allow_loss)
+            pages.write(output, format_like, allow_loss=arguments.allow_loss)
     return console.EXIT_SALVAGED if pages.verdict.lost else 0

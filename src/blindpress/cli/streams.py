@@ -57,8 +57,8 @@ def open_input(name: str) -> Iterator[BinaryIO]:
 
 @contextlib.contextmanager
 def open_output(arguments: argparse.Namespace, default_name: str, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Open ``-o``, or else `default_name` beside the input. Nothing appears there unless the block ends well."""
-    name = arguments.output or (PIPE if arguments.input == PIPE else _beside(arguments.input, default_name))
+    """Open `output_name`. Nothing appears there unless the block ends well."""
+    name = output_name(arguments, default_name)
     if name == PIPE and not arguments.output and sys.stdout.isatty():
         raise UsageError("the output is binary, and standard output is a terminal", "pass -o FILE, or -o -")
     with _create(name, _inputs(arguments), arguments.force, private) as file:
@@ -67,8 +67,13 @@ def open_output(arguments: argparse.Namespace, default_name: str, *, private: bo
         console.say(f"wrote {files.quoted(name)}")
 
 
-def _beside(source: str, name: str) -> str:
-    return f"{source.rpartition('/')[0]}/{name}" if is_url(source) else str(Path(source).parent / name)
+def output_name(arguments: argparse.Namespace, default_name: str) -> str:
+    """Return ``-o``. If that is a folder, `default_name` goes into it; if it is absent, beside the input."""
+    output, source = arguments.output, arguments.input
+    if output is None:
+        return PIPE if source == PIPE else source.removesuffix(Path(source).name) + default_name
+    is_folder = output.endswith("/") or (output != PIPE and os.path.isdir(output))  # noqa: PTH112, Path may raise
+    return posixpath.join(output, default_name) if is_folder else output
 
 
 def _create(name: str, inputs: list[str | int], force: bool, private: bool) -> AbstractContextManager[BinaryIO]:

@@ -1,14 +1,13 @@
 """What a batch does to one file. Recipes are reached through the lazy package, so a keyless job loads no keys."""
 
 import abc
-import hashlib
+import collections
 import io
-import tempfile
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Literal
 
 import msgspec
 
@@ -16,9 +15,9 @@ import blindpress as bp
 from blindpress.container.reader import Container
 from blindpress.container.receipts import read_receipt
 from blindpress.errors import FileAccessError, FormatError, OfferError
-from blindpress.files import already_exists, quoted
+from blindpress.files import already_exists, quoted, scratch_file
 from blindpress.service import names
-from blindpress.service.stores import Folder, Item, Store
+from blindpress.service.stores import Folder, Item, Store, same_bytes
 
 if TYPE_CHECKING:
     from blindpress.crypto.keys import Key
@@ -132,7 +131,10 @@ class Encrypt(Job):
         name = names.opaque_name(path, self.name_secret) if self.name_secret else path + names.SUFFIX
         if not task.force and task.finished(name, check=lambda file: Container(file).check()):
             return task.skip(name)
-        options = {"name": path if self.name_secret else path.rpartition("/")[2], "threads": task.threads}
+        options: dict[str, Any] = {
+            "name": path if self.name_secret else path.rpartition("/")[2],
+            "threads": task.threads,
+        }
         with task.source.read(path) as image:
             return task.write(
                 name,
@@ -158,9 +160,9 @@ class Compress(Job):
             if task.force or not task.outputs.find(name):
                 return task.write(name, fill, force=task.force)
             # Only cutting again shows that the output is this very cut, and that costs about what reading does.
-            with tempfile.TemporaryFile() as again, task.outputs.read(name) as earlier:
-                fill(cast(BinaryIO, again))
-                if _digest(again) != _digest(earlier):
+            with scratch_file() as again, task.outputs.read(name) as earlier:
+                fill(again)
+                if not same_bytes(again, earlier):
                     raise task.in_the_way(name, "is not this cut of this input")
         return task.skip(name)
 
@@ -204,6 +206,10 @@ class Decrypt(Job):
                 name += suffix
             force = task.force and not stored  # A name from inside a file never chooses what is replaced.
             if not force and task.finished(name):
+                if self.options.get("require"):  # The earlier run may have been less strict.
+                    collections.deque(pages, maxlen=0)
+                if pages.verdict.lost:
+                    return Outcome(task.item.name, "salvaged", name, notices=pages.verdict.lost)
                 return task.skip(name)
             outcome = task.write(
                 name, lambda output: pages.write(output, name, allow_loss=self.allow_loss), force=force, private=True
@@ -236,8 +242,3 @@ class Verify(Job):
 
 def _read(store: Store | None, name: str) -> AbstractContextManager[BinaryIO | None]:
     return store.read(name) if store else nullcontext()
-
-
-def _digest(file: Any) -> bytes:
-    file.seek(0)
-    return hashlib.file_digest(file, "sha256").digest()

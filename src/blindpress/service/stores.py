@@ -3,6 +3,7 @@
 import abc
 import contextlib
 import datetime
+import hashlib
 import os
 import re
 import secrets
@@ -78,6 +79,13 @@ class Store(abc.ABC):
 
         Without `force`, an existing object is an error. `private` keeps a local file to this user.
         """
+
+
+def same_bytes(first: Any, second: Any) -> bool:
+    """Compare two seekable files from their starts."""
+    first.seek(0)
+    second.seek(0)
+    return hashlib.file_digest(first, "sha256").digest() == hashlib.file_digest(second, "sha256").digest()
 
 
 def is_url(location: str) -> bool:
@@ -192,13 +200,13 @@ class Remote(Store):
 
     @contextlib.contextmanager
     def read(self, name: str) -> Iterator[BinaryIO]:
-        with tempfile.TemporaryFile() as copy:
+        with files.scratch_file() as copy:
             with self._calling("read", self.locate(name)) as (system, path), system.open(path, "rb") as remote:
                 shutil.copyfileobj(remote, copy, _CHUNK_BYTES)
                 if copy.tell() != remote.size:  # Nothing in fsspec checks that a range was honoured.
                     raise OSError(f"it has {remote.size:,} bytes, and the store sent {copy.tell():,}")
             copy.seek(0)
-            yield cast(BinaryIO, copy)
+            yield copy
 
     @contextlib.contextmanager
     def create(self, name: str, *, force: bool = False, private: bool = False) -> Iterator[BinaryIO]:
@@ -208,11 +216,19 @@ class Remote(Store):
         with tempfile.NamedTemporaryFile() as draft:
             yield cast(BinaryIO, draft.file)
             draft.flush()
-            with self._calling("write", url) as (system, path):
-                if self._protocol in _ATOMIC_UPLOADS:
-                    system.put_file(draft.name, path, mode="overwrite" if force else "create")
-                else:
-                    _upload_and_rename(system, draft.name, path)
+            try:
+                with self._calling("write", url) as (system, path):
+                    if self._protocol in _ATOMIC_UPLOADS:
+                        system.put_file(draft.name, path, mode="overwrite" if force else "create")
+                    else:
+                        _upload_and_rename(system, draft.name, path)
+            except StoreError:
+                if force or not self.find(name):
+                    raise
+                # Another writer came first, or the answer to our upload was lost and its repeat refused.
+                with self.read(name) as stored:
+                    if not same_bytes(stored, draft.file):
+                        raise files.already_exists(url) from None
 
     @contextlib.contextmanager
     def _calling(self, action: str, url: str) -> Iterator[tuple[Any, str]]:
@@ -229,8 +245,6 @@ class Remote(Store):
             raise StoreError(f"cannot open {files.quoted(self.root)}: {error}") from error
         try:
             yield system, system._strip_protocol(url)
-        except FileExistsError:
-            raise files.already_exists(url) from None
         except FileNotFoundError:
             raise FileAccessError(f"cannot {action} {files.quoted(url)}: there is no such object or bucket") from None
         except Exception as error:

@@ -1,0 +1,43 @@
+"""Tools for tests: rewriting a file as a relay could, and running the command as a process."""
+
+import io
+import subprocess
+import sys
+
+from blindpress.container.reader import Container
+from blindpress.container.writer import write_page
+
+COMMAND = [sys.executable, "-m", "blindpress"]
+
+
+def take_apart(data):
+    """Return a file's manifest, and a list of (header, sections)."""
+    container = Container(io.BytesIO(data))
+    return container.manifest, [(header, list(page.sections)) for header, page in container.pages()]
+
+
+def put_together(manifest, pages):
+    """Undo `take_apart`, with fresh checksums."""
+    file = io.BytesIO()
+    file.write(manifest.encode())
+    for header, sections in pages:
+        write_page(file, header, sections)
+    return file.getvalue()
+
+
+def flipped(data, position, bit=0):
+    changed = bytearray(data)
+    changed[position] ^= 1 << bit
+    return bytes(changed)
+
+
+def run_command(*words, **options):
+    return subprocess.run([*COMMAND, *map(str, words)], capture_output=True, check=False, timeout=300, **options)
+
+
+def run_python(script, *words, **options):
+    """Run a script in a fresh interpreter, and return what it printed."""
+    command = [sys.executable, "-c", script, *map(str, words)]
+    finished = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300, **options)
+    assert finished.returncode == 0, finished.stderr
+    return finished.stdout
