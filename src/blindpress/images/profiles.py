@@ -4,6 +4,7 @@ import struct
 
 import numpy as np
 
+from blindpress.errors import ImageError
 from blindpress.images.bands import Samples, by_bands
 from blindpress.images.page import Page
 
@@ -19,7 +20,10 @@ def ink_to_rgb(samples: Samples, profile: bytes) -> Samples:
     import imagecodecs
 
     srgb = imagecodecs.cms_profile("srgb")
-    return imagecodecs.cms_transform(samples, profile, srgb, colorspace="cmyk", outcolorspace="rgb")
+    try:
+        return imagecodecs.cms_transform(samples, profile, srgb, colorspace="cmyk", outcolorspace="rgb")
+    except imagecodecs.CmsError as error:
+        raise ImageError("the CMYK colour profile is not valid", "keep the image as CMYK") from error
 
 
 def _png_colours(page: Page) -> tuple[int, tuple[int, ...]] | None:

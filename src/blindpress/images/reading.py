@@ -98,9 +98,7 @@ class Source:
     def _open(self, picture: Any) -> Contents:
         is_path = isinstance(picture, str | os.PathLike)
         is_file = is_path or isinstance(picture, bytes | bytearray | memoryview) or hasattr(picture, "read")
-        path = picture if is_path else getattr(picture, "name", None) or getattr(picture, "filename", None)
-        # A stream without a file has a number for a name, or one such as "<stdin>".
-        path = os.fspath(path) if (isinstance(path, str | os.PathLike) and str(path)[:1] != "<") or is_path else ""
+        path = os.fspath(picture) if is_path else _path_behind(picture)
         path = path.encode(errors="replace").decode()
         label = f'"{path}"' if path else "the image"
         with _explained(label):
@@ -159,6 +157,12 @@ def open_image(image: ImageLike, *, images_only: bool = False) -> Source:
     [((2, 3, 1), 1), ((4, 5, 3), 16)]
     """
     return Source(image, images_only)
+
+
+def _path_behind(picture: object) -> str:
+    """Return the path of an open file or of a Pillow image. A pipe has a number instead, or a name like "<stdin>"."""
+    name = getattr(picture, "name", None) or getattr(picture, "filename", None)
+    return name if isinstance(name, str) and not name.startswith("<") else ""
 
 
 @contextlib.contextmanager

@@ -97,7 +97,8 @@ def write_image(
     if format == "jpeg":
         losses.lose("the exact pixels", default_suffix(file_info))
     remaining = iter(pages)
-    first = next(remaining)
+    if (first := next(remaining, None)) is None:
+        raise UsageError("there are no pages to write")
     count = _pages_kept(first, page_count, file_info, capacity, losses)
     kept = itertools.chain(iter([first]), itertools.islice(remaining, count - 1))
     del first

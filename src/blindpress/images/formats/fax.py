@@ -26,7 +26,7 @@ def decode(strips: list[bytes], height: int, width: int, coding: ifd.Directory) 
     first = ifd.write_directory(file, tags)
     file.seek(0)
     file.write(ifd.header(first))
-    bits = imagecodecs.tiff_decode(file.getbuffer(), out=np.zeros((height, width), np.bool_))
+    bits = imagecodecs.tiff_decode(file.getvalue(), out=np.zeros((height, width), np.bool_))
     return bits.view(np.uint8).reshape(height, width, 1)
 
 

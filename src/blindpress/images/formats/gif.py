@@ -75,8 +75,10 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
         page, rgba = current
         # Drawing cannot make a pixel transparent again; only clearing the frame before can.
         clear = following is not None and bool((following[1][..., 3] < rgba[..., 3]).any())
-        frame = _as_stored(page) if shown is None else None
-        frame = frame or _exact_frame(rgba, shown, whole=clear) or _quantised(rgba, target.losses)
+        frame = _as_stored(page) or _exact_frame(rgba, shown, whole=clear) or _quantised(rgba, target.losses)
+        if clear and frame.colours[:, 3].all() and len(frame.colours) < 256:
+            # Some readers clear a frame that has no transparent entry to the background colour.
+            frame = frame._replace(colours=np.vstack([frame.colours, np.zeros((1, 4), np.uint8)]))
         if index == 0:
             _write_heading(file, page, frame, target)
         if page.info.metadata.comment not in (comment, b""):
@@ -94,7 +96,8 @@ def _rgba(page: Page, losses: Losses) -> Samples:
     if ((alpha > 0) & (alpha < 255)).any():
         losses.lose("the partial transparency", ".png or .webp")
         alpha[...] = (alpha > 127) * np.uint8(255)
-    rgba[alpha == 0] = 0
+    if not alpha.all():  # A frame has one transparent entry, so all that is hidden takes the same colour.
+        rgba[alpha == 0] = rgba.reshape(-1, 4)[alpha.argmin()]
     return rgba
 
 
@@ -115,7 +118,7 @@ def _exact_frame(rgba: Samples, shown: Samples | None, *, whole: bool) -> Frame 
     """Find 256 colours that turn what is shown into `rgba`. What has changed may fit where the whole does not."""
     candidates = [(rgba, (0, 0))]
     if shown is not None:
-        changed = (rgba != shown).any(axis=2)
+        changed = (rgba != shown).any(axis=2) & (rgba[..., 3] > 0)
         rows, columns = np.flatnonzero(changed.any(axis=1)), np.flatnonzero(changed.any(axis=0))
         if len(rows) and not whole:
             box = rgba[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]

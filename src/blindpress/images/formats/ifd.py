@@ -41,9 +41,9 @@ class Tag(NamedTuple):
 
     @property
     def number(self) -> float:
-        """The first value, or 0 if there is none."""
+        """The first value, or 0 if that is no number."""
         size, parts = SIZES[self.type]
-        if len(self.data) < size * parts:
+        if len(self.data) < size * parts or self.type in (ASCII, UNDEFINED):
             return 0
         first, *rest = np.frombuffer(self.data, f"<{'f' if self.type in (11, 12) else 'u'}{size}", parts).tolist()
         return first if not rest else first / rest[0] if rest[0] else 0

@@ -72,7 +72,7 @@ def from_pil(image: Image.Image) -> Page:
         hidden = known.get("default_image") and image.tell() == 0
         info = info.replace(duration_ms=None if hidden else float(known.get("duration", 0)))
     if tuple(known.get("dpi", NO_DPI)) != NO_DPI:
-        info = info.replace(resolution=Resolution.of(*map(float, known["dpi"])))
+        info = info.replace(resolution=Resolution.of(float(known["dpi"][0]), float(known["dpi"][1])))
     info = info.with_metadata(
         icc=known.get("icc_profile") or b"",
         xmp=_bytes(known.get("xmp")),

@@ -120,7 +120,7 @@ def _decode(file: BinaryIO) -> Samples:
     _write_chunks(bare, [("IHDR", HEADER.pack(width, height, depth, 0 if kind == 3 else kind, *coding))])
     _write_chunks(bare, (chunk for chunk in chunks if chunk[0] == "IDAT"))
     _write_chunks(bare, [("IEND", b"")])
-    samples = imagecodecs.png_decode(bare.getbuffer()).reshape(height, width, CHANNELS[kind])
+    samples = imagecodecs.png_decode(bare.getvalue()).reshape(height, width, CHANNELS[kind])
     if depth < 8:
         samples >>= 8 - depth
     return samples

@@ -110,7 +110,8 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     for page in pages:
         kind = 4 if page.bilevel and target.format != "pgm" else 5 if page.channels == 1 else 6
         comments = b"".join(b"# %b\n" % line for line in page.info.metadata.comment.splitlines())
-        file.write(b"P%d\n%b%d %d\n" % (kind, comments, *page.samples.shape[1::-1]))
+        height, width = page.samples.shape[:2]
+        file.write(b"P%d\n%b%d %d\n" % (kind, comments, width, height))
         if kind == 4:
             file.write(pack_rows(page.samples ^ 1, 1).data)
         else:

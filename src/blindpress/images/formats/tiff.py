@@ -50,15 +50,15 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
 
     # Without the flags, tifffile would rearrange the pages of some microscopes' files.
     tiff = tifffile.TiffFile(file, name="", is_lsm=False, is_ndpi=False, is_scanimage=False)
-    offsets = _directory_offsets(file)
-    if tiff.is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > len(offsets) == 1 and _holds_stack(tiff):
+    count = _count_pages(file)
+    if tiff.is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > count == 1 and _holds_stack(tiff):
         raise ImageError("it is an ImageJ stack that lists only its first slice", "save the slices as pages")
     lossy = False
-    for index in range(len(offsets)):
+    for index in range(count):
         stored = tiff.pages.get(index)
         _check(stored, tiff.filehandle.size, images_only)
         lossy |= stored.compression in LOSSY_COMPRESSIONS
-    return Contents(FileInfo(format="tiff"), len(offsets), lambda i: _read_page(file, tiff.pages.get(i)), lossy)
+    return Contents(FileInfo(format="tiff"), count, lambda i: _read_page(file, tiff.pages.get(i)), lossy)
 
 
 def _holds_stack(tiff: Any) -> bool:
@@ -67,15 +67,16 @@ def _holds_stack(tiff: Any) -> bool:
     return first.is_contiguous and tiff.filehandle.size >= first.dataoffsets[0] + 2 * first.nbytes
 
 
-def _directory_offsets(file: BinaryIO) -> list[int]:
+def _count_pages(file: BinaryIO) -> int:
     """Follow the chain of pages. Where it is broken, tifffile would log that and carry on with fewer."""
-    reader, offsets = ifd.Reader(file), {}
+    reader = ifd.Reader(file)
+    offsets: set[int] = set()
     offset = reader.first
     while offset and offset not in offsets:
-        offsets[offset] = None
+        offsets.add(offset)
         check_limit("pages", len(offsets), MAX_PAGES, "split the document")
         offset = reader.following(offset)
-    return list(offsets)
+    return len(offsets)
 
 
 def _check(stored: Any, file_size: int, images_only: bool) -> None:
@@ -226,7 +227,8 @@ def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
         278: Tag.of(LONG, min(rows, height)),
         279: Tag.of(LONG, *sizes),
         284: Tag.of(SHORT, 2 if page.info.planar else 1),
-    } | ({317: Tag.of(SHORT, 2)} if predict else {})
+        **({317: Tag.of(SHORT, 2)} if predict else {}),
+    }
 
 
 def _deflate(samples: Samples, depth: int, photometric: int, predict: bool) -> bytes:

@@ -29,7 +29,8 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
             check_size(int.from_bytes(data[7:10], "little") + 1, int.from_bytes(data[4:7], "little") + 1)
         lossy |= name == b"VP8 " or (name == b"ANMF" and b"VP8 " in dict(_chunks(data[16:])))
     file.seek(0)
-    image = WebPImageFile(file)
+    with pillow.OUR_PIXEL_LIMIT:
+        image = WebPImageFile(file)
     plays = pillow.plays(image) if image.n_frames > 1 else 0
     info = FileInfo(format="webp", restore_as="png" if lossy else None, plays=plays)
     return Contents(info, image.n_frames, lambda index: pillow.frame(image, index), lossy)

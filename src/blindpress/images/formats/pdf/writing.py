@@ -131,7 +131,7 @@ def _output_intent(objects: Objects, metadata: Metadata) -> str:
 
 
 def _numbers(values: Iterable[float]) -> str:
-    return " ".join(f"{value:.6f}".rstrip("0").rstrip(".") for value in values)
+    return " ".join(f"{value:.9f}".rstrip("0").rstrip(".") for value in values)
 
 
 def _name(text: str) -> str:
