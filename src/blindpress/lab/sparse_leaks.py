@@ -90,7 +90,7 @@ def guess_distance(page: StoredPage, guess: NDArray[np.uint8]) -> float:
     ours, theirs = (
         np.sort(np.linalg.norm(each, axis=2)) for each in (guessed, unpack_patches(layout, sections.patches))
     )
-    return float(np.linalg.norm(ours - theirs) / max(np.linalg.norm(ours), np.linalg.norm(theirs), 1))
+    return float(np.linalg.norm(ours - theirs) / np.max([np.linalg.norm(ours), np.linalg.norm(theirs), 1]))
 
 
 def _upload(page: StoredPage) -> tuple[Layout, Sections]:

@@ -29,7 +29,7 @@ def overcomplete_dct(side: int = 8, frequencies: int = 16) -> NDArray[np.float64
     waves = np.cos(np.pi * np.outer(np.arange(side) + 0.5, np.arange(frequencies)) / frequencies)
     waves[:, 1:] -= waves[:, 1:].mean(axis=0)
     waves, _ = unit_length(waves, axis=0)
-    return np.kron(waves, waves)
+    return np.kron(waves, waves).astype(np.float64)
 
 
 def trained_dictionary() -> NDArray[np.float32]:

@@ -13,6 +13,7 @@ from numba.extending import intrinsic
 from blindpress.native.vector import Vector, shuffle
 
 _FUSED = ("contract",)
+_function: Any = intrinsic  # Callers leave out the first parameter, which Numba's own annotations do not allow for.
 
 
 def _emitter(operation: Any) -> Any:
@@ -33,22 +34,22 @@ def _emitter(operation: Any) -> Any:
     return emit
 
 
-@intrinsic
+@_function
 def add(_: Any, a: Any, b: Any) -> Any:
     return a(a, b), _emitter(ir.IRBuilder.fadd)
 
 
-@intrinsic
+@_function
 def multiply(_: Any, a: Any, b: Any) -> Any:
     return a(a, b), _emitter(ir.IRBuilder.fmul)
 
 
-@intrinsic
+@_function
 def divide(_: Any, a: Any, b: Any) -> Any:
     return a(a, b), _emitter(ir.IRBuilder.fdiv)
 
 
-@intrinsic
+@_function
 def subtract_product(_: Any, a: Any, b: Any, c: Any) -> Any:
     """Return ``a - b * c``, in one instruction where the processor has it."""
     return a(a, b, c), _emitter(
@@ -56,7 +57,7 @@ def subtract_product(_: Any, a: Any, b: Any, c: Any) -> Any:
     )
 
 
-@intrinsic
+@_function
 def magnitude(_: Any, a: Any) -> Any:
     """Clear the signs. The lanes become integers, which are ordered as the numbers are."""
     width = a.dtype.bitwidth

@@ -72,7 +72,7 @@ class GramPursuit:
     def pursue(self, signals: NDArray[Any], tolerances: NDArray[np.float64], rules: Rules) -> Batch:
         """Code the rows of `signals`, and return each one's atoms in increasing order."""
         dtype, (width, size), limit = signals.dtype, self._tables.atoms.shape, rules.limit
-        signals = np.require(signals, requirements="CA").view()
+        signals = np.require(signals, requirements=["C", "A"]).view()
         signals.flags.writeable = False  # One compiled kernel then serves every array.
         batch = Batch.empty(len(signals), limit, dtype)
         scratch = _Scratch(

@@ -7,8 +7,8 @@ their twelve registers of sums on the processor.
 
 from typing import Any
 
-import llvmlite.binding
 import numpy as np
+from numba.core import codegen, config
 from numba.extending import overload
 from numpy.typing import NDArray
 
@@ -18,13 +18,15 @@ from blindpress.sparse import floats
 from blindpress.sparse.arrays import aligned_zeros
 
 TILE_SIGNALS = 6
-_PANEL_BYTES = 128 if llvmlite.binding.get_host_cpu_features().get("avx512f") else 64
+# Numba files its cached kernels under these same features, so a kernel and its panels always agree.
+_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_PANEL_BYTES = 128 if "+avx512f" in _FEATURES else 64
 
 
 def pack(atoms: NDArray[Any]) -> NDArray[Any]:
     """Cut the negated atoms (K, n) into panels (K / lanes, n, lanes). Negation lets the sums be subtractions."""
-    size, lanes = atoms.shape[1], _PANEL_BYTES // atoms.itemsize
-    panels = aligned_zeros(*atoms.shape, atoms.dtype).reshape(-1, size, lanes)
+    (count, size), lanes = atoms.shape, _PANEL_BYTES // atoms.itemsize
+    panels = aligned_zeros(count, size, atoms.dtype).reshape(-1, size, lanes)
     return np.negative(atoms.reshape(-1, lanes, size).mT, out=panels)
 
 

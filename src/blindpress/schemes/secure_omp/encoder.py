@@ -1,5 +1,6 @@
 """The relay's lossy coder: the pursuit, the quantiser and the entropy code, for one page."""
 
+import bisect
 import functools
 import math
 from typing import Any
@@ -7,9 +8,8 @@ from typing import Any
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
-from scipy.sparse import csc_array
+from scipy.sparse import csc_array, hstack
 
-from blindpress.container.records import section_cost
 from blindpress.native.workers import Workers
 from blindpress.schemes.secure_omp import entropy
 from blindpress.schemes.secure_omp.layout import MEAN_BITS, STEP_UNITS, Coding, Layout, Sections
@@ -22,10 +22,11 @@ from blindpress.sparse.blas import one_blas_thread
 
 # An atom costs about 11 bits, and is worth them if it lowers the residual by this many steps. Tuned on training images.
 _GAIN_IN_STEPS = 1.35
-_MEAN_STEP_IN_STEPS = 1.0
 # Where the user sets the atoms, the step is this many times the error that they leave, so rounding adds little.
 _STEP_IN_ERRORS = 1.5
 _SAMPLED_PATCHES = 8192
+_SLACK = 0.005
+_SHARES = 255
 
 
 class Encoder:
@@ -44,7 +45,7 @@ class Encoder:
         """Stop each patch's pursuit at the options' sparsity or tolerance."""
         codes = self._pursue(1, min_gain=FINEST_STEP)
         error = math.sqrt(np.mean(self._errors(codes, 1) ** 2))
-        step = _storable(max(FINEST_STEP, _STEP_IN_ERRORS * error))
+        step = max(FINEST_STEP, _STEP_IN_ERRORS * error)
         return self._sections(codes, step, self._mean_bits(step), 1)
 
     def by_size(self, max_bytes: int) -> Sections:
@@ -52,17 +53,29 @@ class Encoder:
 
         @functools.lru_cache(3)
         def at(step: float, most_bits: tuple[int, ...] | None, stride: int) -> Sections:
-            # One more bit for every mean is a jump in size, so the fine search holds those bits still if it can.
-            bits = tuple(map(min, most_bits, self._mean_bits(step / 1.5))) if most_bits else self._mean_bits(step)
-            return self._sections(self._pursue(stride, _GAIN_IN_STEPS * step), _storable(step), bits, stride)
+            codes = self._pursue(stride, _GAIN_IN_STEPS * step)
+            return self._sections(codes, step, self._mean_bits(step, most_bits), stride)
 
         def size(most_bits: tuple[int, ...] | None, stride: int, step: float) -> int:
             sections = at(step, most_bits, stride)
-            return sum(section_cost(len(section)) for section in sections) + (stride - 1) * len(sections.patches)
+            return sections.cost() + (stride - 1) * len(sections.patches)
 
         rough = finest_step(functools.partial(size, None, self._stride), max_bytes, start=20, slack=0.05)
         bits = self._mean_bits(rough)
-        return at(finest_step(functools.partial(size, bits, 1), max_bytes, start=rough, slack=0.005), bits, 1)
+        step = finest_step(functools.partial(size, bits, 1), max_bytes, start=rough, slack=_SLACK)
+        if step > FINEST_STEP and size(bits, 1, step) < (1 - 2 * _SLACK) * max_bytes:
+            return self._topped_up(step, self._mean_bits(step, bits), max_bytes)
+        return at(step, bits, 1)
+
+    def _topped_up(self, step: float, mean_bits: tuple[int, ...], max_bytes: int) -> Sections:
+        """Give more atoms to as many patches as fit. Where many patches are alike, size jumps with the step."""
+        usual, richer = (self._pursue(1, gain * step) for gain in (_GAIN_IN_STEPS, 0.5))
+
+        def mixed(share: int) -> Sections:
+            edge = usual.shape[1] * share // _SHARES
+            return self._sections(hstack([richer[:, :edge], usual[:, edge:]]), step, mean_bits, 1)
+
+        return mixed(bisect.bisect(range(1, _SHARES + 1), max_bytes, key=lambda share: mixed(share).cost()))
 
     def _pursue(self, stride: int, min_gain: float) -> csc_array:
         return self._coder.omp(
@@ -75,7 +88,7 @@ class Encoder:
         )
 
     def _sections(self, codes: csc_array, step: float, mean_bits: tuple[int, ...], stride: int) -> Sections:
-        layout = self._layout
+        layout, step = self._layout, round(step * STEP_UNITS) / STEP_UNITS
         levels = quantise(codes, self._gram, step, self._workers)
         errors = np.rint(16 * self._errors(levels * np.float32(step), stride)).clip(0, 1 << 16).astype(int).tolist()
         coding = Coding(round(step * STEP_UNITS), mean_bits, errors, self._options.sparsity, self._options.tolerance)
@@ -84,10 +97,14 @@ class Encoder:
         patches = entropy.encode(levels, layout.geometry.channels, layout.patch_size)
         return Sections(msgspec.msgpack.encode(coding), means, self._dictionary, patches)
 
-    def _mean_bits(self, step: float) -> tuple[int, ...]:
-        """Give the means about the atoms' step. A mean's coefficient on the flat atom is `side` times the mean."""
-        parameters = self._layout.parameters
-        bits = np.log2(parameters.side * np.array(parameters.mean_spans) / (_MEAN_STEP_IN_STEPS * step))
+    def _mean_bits(self, step: float, held: tuple[int, ...] | None = None) -> tuple[int, ...]:
+        """Give the means the atoms' step; a mean's coefficient on the flat atom is `side` times the mean.
+
+        One more bit for every mean is a jump in size, so bits that are `held` give way only to a much coarser step.
+        """
+        if held:
+            return tuple(map(min, held, self._mean_bits(step / 1.5)))
+        bits = np.log2(self._layout.parameters.side * np.array(self._layout.parameters.mean_spans) / step)
         return tuple(np.rint(bits).clip(0, MEAN_BITS).astype(int).tolist())
 
     def _errors(self, codes: csc_array, stride: int) -> NDArray[Any]:
@@ -96,7 +113,3 @@ class Encoder:
         columns = np.arange(codes.shape[1]).reshape(len(sample), -1)[:, :: self._stride // stride]
         residuals = sample - (codes[:, columns.ravel()].T @ self._atoms.T).reshape(sample.shape)
         return np.sqrt(np.mean(residuals**2, axis=(1, 2)))
-
-
-def _storable(step: float) -> float:
-    return round(step * STEP_UNITS) / STEP_UNITS

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from blindpress.container.limits import check_limit
 from blindpress.container.page import Geometry, StoredPage
-from blindpress.container.records import unpack
+from blindpress.container.records import section_cost, unpack
 from blindpress.errors import DamagedError
 
 MAX_PATCH_SIDE = 16
@@ -46,6 +46,10 @@ class Sections(NamedTuple):
     means: bytes
     dictionary: bytes
     patches: bytes
+
+    def cost(self) -> int:
+        """Count the bytes that they add to a file."""
+        return sum(section_cost(len(section)) for section in self)
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ class Encrypt(Options, frozen=True, kw_only=True):
 
 
 class Compress(Options, frozen=True, kw_only=True):
-    sparsity: Annotated[int, Meta(description="the most atoms for each patch", ge=1)] | None = None
+    sparsity: Annotated[int, Meta(description="the most atoms for each patch", ge=1, le=1 << 20)] | None = None
     tolerance: (
         Annotated[float, Meta(description="the norm of a patch's residual to stop at, in grey levels", ge=0, le=1e6)]
         | None

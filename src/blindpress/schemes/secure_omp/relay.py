@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 
 from blindpress.container.page import StoredPage
-from blindpress.container.records import section_cost
 from blindpress.errors import OfferError
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Offer
-from blindpress.schemes.secure_omp.layout import Layout
+from blindpress.schemes.secure_omp.layout import Layout, Sections
 from blindpress.schemes.secure_omp.options import Compress
 
 
@@ -42,5 +41,5 @@ def cut(page: StoredPage, request: Cut, options: Compress, workers: Workers) -> 
     return sections
 
 
-def _fits(sections: Sequence[bytes], request: Cut) -> bool:
-    return request.max_bytes is None or sum(section_cost(len(section)) for section in sections) <= request.max_bytes
+def _fits(sections: Sections, request: Cut) -> bool:
+    return request.max_bytes is None or sections.cost() <= request.max_bytes

@@ -28,7 +28,8 @@ def unpack_patches(layout: Layout, section: bytes) -> NDArray[np.float32]:
 def unpack_dictionaries(layout: Layout, section: bytes) -> NDArray[np.float32]:
     """Return the rotated dictionaries, of shape (rotations, samples, atoms)."""
     atoms = np.frombuffer(section, "<f4").reshape(-1, layout.patch_size, layout.parameters.atoms)
-    if not -1.001 < atoms.min() <= atoms.max() < 1.001:
+    squares = np.einsum("ijk,ijk->ik", atoms, atoms)
+    if not ((np.abs(squares - 1) < 1e-3) | (squares == 0)).all():
         raise DamagedError("the rotated dictionary's atoms are not of length 1")
     return atoms
 
