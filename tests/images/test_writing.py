@@ -117,6 +117,13 @@ def test_every_orientation_looks_the_same_in_every_format(orientation, format):
     np.testing.assert_array_equal(shown(trip(trip(source, format))), shown(source))
 
 
+def test_a_turned_tiff_page_is_upright_in_png_for_any_viewer():
+    page = with_metadata(plain(orientation=6, resolution=Resolution(200, 100)), xmp=b'<x tiff:Orientation="6"/>')
+    image = Image.open(io.BytesIO(written([page], "png")))
+    np.testing.assert_array_equal(image, np.rot90(page.samples[..., 0], -1))
+    assert (image.getexif().get(274, 1), np.round(image.info["dpi"]).tolist()) == (1, [100, 200])
+
+
 @pytest.mark.parametrize("format", ["png", "tiff", "bmp", "pdf"])
 def test_the_resolution_of_a_fax_crosses_formats(format):
     page = plain(1, 1, resolution=Resolution(204, 98))

@@ -3,6 +3,8 @@
 Each function returns a page that it has nothing to do to as it is.
 """
 
+import re
+
 import numpy as np
 
 from blindpress.images import profiles
@@ -108,7 +110,9 @@ def upright(page: Page) -> Page:
         samples = samples.transpose(1, 0, 2)
         resolution = Resolution(resolution.y, resolution.x, resolution.unit) if resolution else None
     samples = samples[:: -1 if orientation in (3, 4, 7, 8) else 1, :: -1 if orientation in (2, 3, 6, 7) else 1]
-    return Page(np.ascontiguousarray(samples), page.info.replace(orientation=1, resolution=resolution))
+    xmp = re.sub(rb'(tiff:Orientation(?:="|>))[2-8]', rb"\g<1>1", page.info.metadata.xmp)
+    info = page.info.replace(orientation=1, resolution=resolution).with_metadata(xmp=xmp)
+    return Page(np.ascontiguousarray(samples), info)
 
 
 def with_full_rgba(page: Page) -> Page:

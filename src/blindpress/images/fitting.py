@@ -5,6 +5,7 @@ import numpy as np
 from blindpress.errors import ImageError
 from blindpress.images import convert, profiles
 from blindpress.images.bands import everywhere, rescale
+from blindpress.images.formats import exif
 from blindpress.images.formats.contract import Capacity
 from blindpress.images.info import Colour
 from blindpress.images.losses import Losses
@@ -108,7 +109,7 @@ def _fit_profile(page: Page, capacity: Capacity, losses: Losses) -> Page:
     if "icc" in capacity and ("grey" in capacity or page.info.metadata.icc[16:20] != b"GRAY"):
         return profiles.with_profile(page)
     if profiles.needs_profile(page):
-        losses.lose(DESCRIPTIONS["icc"], ".png or .tif")
+        losses.lose("the colour profile or gamma", ".png or .tif")
     return Page(page.samples, page.info.with_metadata(icc=b"")) if "icc" in capacity else page
 
 
@@ -119,4 +120,6 @@ def _fit_geometry(page: Page, capacity: Capacity, losses: Losses) -> Page:
         if max(resolution[:2]) > SQUARE_ENOUGH * min(resolution[:2]):
             losses.lose("the shape of the pixels, which are not square", ".png or .tif")
         losses.leave_out("the resolution")
-    return page if "orientation" in capacity else convert.upright(page)
+    # Not every viewer follows the EXIF block of a PNG, so an orientation is left to one only if it came in one.
+    in_exif = "exif" in capacity and exif.orientation(exif.parse(page.info.metadata.exif)) == page.info.orientation
+    return page if in_exif or "orientation" in capacity else convert.upright(page)

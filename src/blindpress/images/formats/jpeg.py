@@ -17,7 +17,7 @@ PHOTOSHOP = b"Photoshop 3.0\0"
 # The application segments that are kept, or that only say how this file is coded.
 KNOWN_SEGMENTS = (b"JFIF", b"Exif", b"ICC_PROFILE", b"Adobe", b"MPF", b"http://ns.adobe.com/xap/", PHOTOSHOP)
 
-CAPACITY = Capacity(lambda page: (255,), "grey rgb cmyk resolution orientation icc exif xmp comment", max_side=65_500)
+CAPACITY = Capacity(lambda page: (255,), "grey rgb cmyk resolution icc exif xmp comment", max_side=65_500)
 
 
 def read(file: BinaryIO, images_only: bool) -> Contents:

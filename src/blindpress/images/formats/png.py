@@ -55,7 +55,7 @@ def _maxvals(page: Page) -> tuple[int, ...]:
 
 CAPACITY = Capacity(
     _maxvals,
-    "animation palette grey rgb alpha key resolution orientation icc exif xmp photoshop comment chunks",
+    "animation palette grey rgb alpha key resolution icc exif xmp photoshop comment chunks",
     max_side=1_000_000,
 )
 

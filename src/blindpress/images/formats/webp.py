@@ -19,7 +19,7 @@ from blindpress.images.page import Page
 ANIMATED, XMP, EXIF, ALPHA, ICC = 2, 4, 8, 16, 32
 DO_NOT_BLEND = b"\2"
 
-CAPACITY = Capacity(lambda page: (255,), "animation rgb alpha orientation icc exif xmp", max_side=16_383)
+CAPACITY = Capacity(lambda page: (255,), "animation rgb alpha icc exif xmp", max_side=16_383)
 
 
 def read(file: BinaryIO, images_only: bool) -> Contents:
