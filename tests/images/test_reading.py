@@ -14,6 +14,7 @@ from PIL import Image
 
 from blindpress.errors import FileAccessError, ImageError, LimitError, UsageError
 from blindpress.images.info import Resolution
+from blindpress.images.page import Page, PageInfo
 from blindpress.images.reading import open_image
 from blindpress.images.writing import default_suffix
 
@@ -70,6 +71,8 @@ def test_arrays_and_images_are_those_that_pillow_reads(page):
         (tiff(np.zeros((4, 4), np.float32)), ImageError, "floating-point"),
         (tiff(noise(3), photometric="cielab"), ImageError, "CIELAB"),
         (tiff(np.zeros((5, 40, 40), np.uint8), imagej=True, truncate=True), ImageError, "stack"),
+        (Page(noise(), PageInfo(100)), ImageError, "maxval"),
+        (Page(noise(), PageInfo(orientation=9)), ImageError, "<= 8"),
         (b"P2 2 1 9\n3 10", ImageError, "outside"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

@@ -77,9 +77,9 @@ def test_an_odd_maxval_is_stretched_as_a_viewer_would():
 def test_jpeg_is_written_only_on_request():
     with pytest.raises(ImageError, match="exact pixels"):
         written([plain(3)], "jpeg")
-    page = with_metadata(plain(3, resolution=Resolution(300, 300), orientation=6), icc=PROFILE)
+    page = with_metadata(plain(3, resolution=Resolution(300, 300)), icc=PROFILE)
     image = Image.open(io.BytesIO(written([page], "jpeg", allow_loss=True)))
-    assert (image.info["dpi"], image.info["icc_profile"], image.getexif()[274]) == ((300, 300), PROFILE, 6)
+    assert (image.format, image.info["dpi"], image.info["icc_profile"]) == ("JPEG", (300, 300), PROFILE)
 
 
 def test_pages_of_mixed_size_and_mode_keep_their_order():

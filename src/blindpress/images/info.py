@@ -253,7 +253,7 @@ class FileInfo(msgspec.Struct, frozen=True, omit_defaults=True, array_like=True)
         How many times an animation plays; 0 is for ever.
     """
 
-    name: Annotated[str, Meta(max_length=4096)] = ""
+    name: str = ""
     format: Format | None = None
     restore_as: Format | None = None
     plays: Annotated[int, Meta(ge=0, le=2**31 - 1)] = 0

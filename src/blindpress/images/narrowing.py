@@ -5,7 +5,7 @@ import logging
 import numpy as np
 from msgspec.structs import replace
 
-from blindpress.errors import FormatError, ImageError
+from blindpress.errors import ImageError
 from blindpress.images import convert
 from blindpress.images.bands import Samples, everywhere, histogram, look_up, sample_type
 from blindpress.images.colours import index_colours, luminance
@@ -146,7 +146,7 @@ def widen(samples: Samples, info: PageInfo, *, reduction: int = 1) -> Page:
     if reduction > 1 and (old := info.resolution):
         info = info.replace(resolution=Resolution.of(old.x / reduction, old.y / reduction, old.unit))
     page = Page(samples.astype(sample_type(info.maxval), copy=False), info.replace(narrowing=None))
-    _check(page)
+    page.check()
     return page
 
 
@@ -158,16 +158,3 @@ def _widen_values(samples: Samples, narrowing: Narrowing, maxval: int) -> Sample
         values = spread_out(np.arange(2**narrowing.depth), narrowing.spread, narrowing.depth, maxval)
         return look_up(np.minimum(values, maxval).astype(sample_type(maxval)), samples)
     return samples.astype(np.uint16, copy=False) if maxval > 255 else samples
-
-
-def _check(page: Page) -> None:
-    """Refuse a description that no reader would have made."""
-    colour, metadata = page.info.colour, page.info.metadata
-    channels = {Colour.PLAIN: (1, 2, 3, 4), Colour.PALETTE: (1,), Colour.CMYK: (4,)}.get(colour, (2, 4))
-    keyed = colour == Colour.PLAIN and page.channels in (1, 3)
-    if (
-        page.channels not in channels
-        or (colour == Colour.PALETTE and len(metadata.palette) > page.info.maxval + 1)
-        or (metadata.transparent and not (keyed and len(metadata.transparent) == page.channels))
-    ):
-        raise FormatError("the description of a page does not fit its samples", "ask for the file again")

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from blindpress.images.bands import rescale
+from blindpress.errors import FormatError
+from blindpress.images.bands import rescale, sample_type
 from blindpress.images.info import Colour, FileInfo, PageInfo
 
 if TYPE_CHECKING:
@@ -76,6 +77,19 @@ class Page:
     def has_alpha(self) -> bool:
         """Whether the last channel is opacity."""
         return self.channels in (2, 4) and self.info.colour in (Colour.PLAIN, Colour.PREMULTIPLIED)
+
+    def check(self) -> None:
+        """Raise a `FormatError` unless the description fits the samples."""
+        colour, metadata = self.info.colour, self.info.metadata
+        channels = {Colour.PLAIN: (1, 2, 3, 4), Colour.PALETTE: (1,), Colour.CMYK: (4,)}.get(colour, (2, 4))
+        keyed = colour == Colour.PLAIN and self.channels in (1, 3)
+        if (
+            self.channels not in channels
+            or self.samples.dtype != sample_type(self.info.maxval)
+            or (colour == Colour.PALETTE and len(metadata.palette) > self.info.maxval + 1)
+            or (metadata.transparent and not (keyed and len(metadata.transparent) == self.channels))
+        ):
+            raise FormatError("the description of a page does not fit its samples", "ask for the file again")
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         samples = self.samples

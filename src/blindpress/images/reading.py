@@ -19,7 +19,7 @@ from blindpress.container.limits import MAX_PAGES, check_limit
 from blindpress.errors import Error, FileAccessError, FormatError, ImageError, UsageError
 from blindpress.images.formats import memory
 from blindpress.images.formats.contract import Contents
-from blindpress.images.page import FileInfo, Page
+from blindpress.images.page import FileInfo, Page, PageInfo
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -108,7 +108,7 @@ class Source:
 
         def page(index: int) -> Page:
             with _explained(f"page {index + 1} of {label}" if contents.page_count > 1 else label):
-                return contents.page(index)
+                return _restorable(contents.page(index))
 
         return Contents(msgspec.structs.replace(contents.info, name=Path(path).name), contents.page_count, page)
 
@@ -157,6 +157,13 @@ def open_image(image: ImageLike, *, images_only: bool = False) -> Source:
     [((2, 3, 1), 1), ((4, 5, 3), 16)]
     """
     return Source(image, images_only)
+
+
+def _restorable(page: Page) -> Page:
+    """Apply the receiver's checks now, so that no file is encrypted that could not be decrypted."""
+    page.check()
+    msgspec.msgpack.decode(msgspec.msgpack.encode(page.info), type=PageInfo)
+    return page
 
 
 def _path_behind(picture: object) -> str:

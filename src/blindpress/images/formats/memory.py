@@ -17,10 +17,9 @@ MAXVALS = {("b", 1): 1, ("u", 1): 255, ("u", 2): 65535}
 
 def read(picture: object) -> Contents:
     """Return the pages of one picture."""
-    if isinstance(picture, np.ndarray):
-        picture = from_array(picture)
-    if isinstance(picture, Page):
-        page, tiff_only = picture, picture.info.colour > Colour.PALETTE
+    if isinstance(picture, np.ndarray | Page):
+        page = _from_page(picture) if isinstance(picture, Page) else from_array(picture)
+        tiff_only = page.info.colour > Colour.PALETTE
         return Contents(FileInfo(restore_as="tiff" if tiff_only else None), 1, lambda _: page)
     # Whoever has one of Pillow's images has imported it.
     if (module := sys.modules.get("PIL.Image")) and isinstance(picture, module.Image):
@@ -47,6 +46,13 @@ def _read_pil(image: Any) -> Contents:
     tiff_only = (count > 1 and not animated) or pillow.COLOURS.get(image.mode, Colour.PLAIN) > Colour.PALETTE
     plays = pillow.plays(image) if animated else 0
     return Contents(FileInfo(restore_as="tiff" if tiff_only else None, plays=plays), count, page)
+
+
+def _from_page(page: Page) -> Page:
+    samples = from_array(page.samples).samples
+    if samples.max() > page.info.maxval:
+        raise ImageError(f"a sample is above the page's maxval of {page.info.maxval}", "give the page a higher maxval")
+    return Page(samples, page.info.replace(narrowing=None))
 
 
 def from_array(array: Samples) -> Page:

@@ -106,7 +106,7 @@ def _chunks(file: BinaryIO, skip: tuple[str, ...] = ()) -> Iterator[Chunk]:
             if code != b"IDAT":
                 check_metadata(length)
             data = file.read(length)
-            if file.read(4) != zlib.crc32(data, zlib.crc32(code)).to_bytes(4) and code[:1].isupper():
+            if file.read(4) != zlib.crc32(data, zlib.crc32(code)).to_bytes(4):
                 raise ValueError(f"the checksum of its {code.decode()} chunk is wrong")
             yield code.decode(), data
 

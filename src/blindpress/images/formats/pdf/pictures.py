@@ -2,6 +2,7 @@
 
 import io
 import logging
+import threading
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from blindpress.images.page import Page
 logger = logging.getLogger("blindpress")
 
 CHANNELS = {"/DeviceGray": 1, "/CalGray": 1, "/DeviceRGB": 3, "/CalRGB": 3, "/DeviceCMYK": 4}
+PDFIUM_LOCK = threading.Lock()  # PDFium must never run in two threads at once.
 REMEDY = "convert the PDF to TIFF, for example with pdftoppm"
 
 
@@ -128,7 +130,9 @@ def _decode_bilevel(image: Any) -> Samples:
         page.Resources = pikepdf.Dictionary(XObject=pikepdf.Dictionary(Picture=copy))
         page.Contents = scratch.make_stream(b"/Picture Do")
         scratch.save(document)
-    with pypdfium2.PdfDocument(document.getvalue()) as opened:
+    with PDFIUM_LOCK, pypdfium2.PdfDocument(document.getvalue()) as opened:
         bitmap = next(opened[0].get_objects()).get_bitmap()
         grey = bitmap.to_numpy().reshape(bitmap.height, bitmap.width, -1)[..., :1]
-        return np.greater(grey, 127, order="C").view(np.uint8)
+        bits = np.greater(grey, 127, order="C").view(np.uint8)
+        bitmap.close()
+        return bits
