@@ -9,6 +9,7 @@ same decoders for JPEG, GIF, WebP, BMP and HEIC, so for those this checks all bu
 
 import argparse
 import collections
+import functools
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -93,15 +94,16 @@ def differences(source: list[View], result: list[View]) -> set[str]:
     return {name for before, after in pairs for name, value in before.items() if not same(value, after.get(name))}
 
 
-def round_trip(source: Path, stem: Path) -> Path:
+def round_trip(source: Path, stem: Path, cipher_only: bool) -> Path:
     key = bp.Key.generate()
-    result = bp.decrypt(bp.compress(bp.encrypt(source, key)), key, require="exact")
+    sealed = bp.encrypt(source, key, offers="none") if cipher_only else bp.compress(bp.encrypt(source, key))
+    result = bp.decrypt(sealed, key, require="exact")
     path = stem.with_suffix(default_suffix(result.info))
     result.save(path)
     return path
 
 
-def check(source: Path, trip: Callable[[Path, Path], Path] = round_trip) -> tuple[str, str]:
+def check(source: Path, trip: Callable[[Path, Path], Path]) -> tuple[str, str]:
     """Return "whole", "refused" or "changed", and the reason."""
     with tempfile.TemporaryDirectory() as folder:
         try:
@@ -117,11 +119,15 @@ def check(source: Path, trip: Callable[[Path, Path], Path] = round_trip) -> tupl
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
+    parser.add_argument(
+        "--cipher-only", action="store_true", help="encrypt without offers and skip the relay: far quicker"
+    )
+    arguments = parser.parse_args()
+    folder, trip = arguments.folder, functools.partial(round_trip, cipher_only=arguments.cipher_only)
     pillow_heif.register_heif_opener()
     counts = collections.Counter({"whole": 0, "refused": 0, "changed": 0})
     for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        outcome, reason = check(path)
+        outcome, reason = check(path, trip)
         counts[outcome] += 1
         if reason:
             print(f"{outcome}: {path.relative_to(folder)}: {reason}", flush=True)

@@ -131,8 +131,9 @@ def _decode_bilevel(image: Any) -> Samples:
         page.Contents = scratch.make_stream(b"/Picture Do")
         scratch.save(document)
     with PDFIUM_LOCK, pypdfium2.PdfDocument(document.getvalue()) as opened:
-        bitmap = next(opened[0].get_objects()).get_bitmap()
-        grey = bitmap.to_numpy().reshape(bitmap.height, bitmap.width, -1)[..., :1]
-        bits = np.greater(grey, 127, order="C").view(np.uint8)
-        bitmap.close()
-        return bits
+        return _bits(next(opened[0].get_objects()).get_bitmap())
+
+
+def _bits(bitmap: Any) -> Samples:
+    grey = bitmap.to_numpy().reshape(bitmap.height, bitmap.width, -1)[..., :1]
+    return np.greater(grey, 127, order="C").view(np.uint8)

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+from blindpress.images.formats import fax, png
 from blindpress.images.formats.contract import Capacity, Target
 from blindpress.images.formats.pdf.placing import filling
 from blindpress.images.info import Colour, Metadata
@@ -13,17 +14,10 @@ CATALOG, PAGE_TREE = 1, 2
 DEVICE_SPACES = {1: "/DeviceGray", 3: "/DeviceRGB", 4: "/DeviceCMYK"}
 PROFILE_CHANNELS = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4}
 
-
-def _maxvals(page: Page) -> tuple[int, ...]:
-    if page.info.colour == Colour.PALETTE:
-        return 1, 3, 15, 255
-    return (1, 3, 15, 255, 65535) if page.channels == 1 else (255, 65535)
-
-
 CAPACITY = Capacity(
-    _maxvals,
+    png.CAPACITY.maxvals,
     "pages palette grey rgb cmyk alpha resolution orientation icc xmp placement properties",
-    max_side=1_000_000,
+    max_side=png.CAPACITY.max_side,
 )
 
 
@@ -84,8 +78,6 @@ def _add_page(objects: Objects, page: Page, entries: str) -> str:
 
 
 def _add_image(objects: Objects, page: Page, entries: str) -> str:
-    from blindpress.images.formats import fax, png
-
     height, width = page.samples.shape[:2]
     if page.bilevel:
         data = fax.encode(page.samples, invert=True)
