@@ -128,6 +128,13 @@ def test_nearly_dependent_atoms_still_reach_the_tolerance(dtype, tolerance, orde
     assert residual_norms(atoms, signals, codes).max() < 1.01 * tolerance
 
 
+@pytest.mark.parametrize("order_recursive", [False, True])
+def test_a_full_basis_in_single_precision_leaves_only_rounding(order_recursive):
+    atoms, signals = unit_atoms(32, 128, np.float32), gaussian((32, 2000), np.float32)
+    codes = omp(atoms, signals, sparsity=32, order_recursive=order_recursive)
+    assert residual_norms(atoms, signals, codes).max() < 2e-5 * np.sqrt(32)
+
+
 @pytest.mark.parametrize(("dtype", "extreme"), [(np.float32, 1e35), (np.float64, 1e300), (np.complex128, 1e300)])
 def test_zero_tiny_and_huge_signals_scale_their_codes(dtype, extreme):
     atoms, signal = unit_atoms(12, 30, dtype), gaussian((12, 1), dtype)

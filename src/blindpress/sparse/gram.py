@@ -44,6 +44,7 @@ class _Scratch(NamedTuple):
     rows: NDArray[Any]  # the u, with all steps of each group of atoms together, in the order that they are read
     unspanned: NDArray[Any]  # the squared length of each atom outside the span of the chosen ones
     factor: NDArray[Any]  # the Cholesky factor of the chosen atoms' Gram matrix, its diagonal inverted
+    growths: NDArray[Any]  # about the square of the factor by which each step magnifies rounding errors
     gains: NDArray[Any]  # the signal's coordinates along the q
     solution: NDArray[Any]
     chosen: NDArray[np.int32]
@@ -61,7 +62,7 @@ class GramPursuit:
         np.matmul(padded, padded.T, out=gram)
         real = np.finfo(dtype)
         epsilon, energies = float(real.eps), (float(real.smallest_normal) ** 0.5, float(real.max) ** 0.5)
-        self._tables = _Tables(padded, pack(padded), gram, lengths, Precision.of(dtype), epsilon**0.4, energies)
+        self._tables = _Tables(padded, pack(padded), gram, lengths, Precision.of(dtype), epsilon**0.5, energies)
 
     @staticmethod
     def suits(dictionaries: NDArray[Any], dtype: np.dtype[Any]) -> bool:
@@ -80,6 +81,7 @@ class GramPursuit:
             rows=aligned_zeros(width // LANES, limit * LANES, dtype),
             unspanned=aligned_zeros(1, width, dtype),
             factor=np.empty((limit, limit), dtype),
+            growths=np.empty(limit, dtype),
             gains=np.empty(limit, dtype),
             solution=np.empty(limit, dtype),
             chosen=np.empty(limit, np.int32),
@@ -131,23 +133,30 @@ def _select(
     """Choose one signal's atoms, and return how many there are, or `DEFERRED`."""
     noise = tables.precision.noise * np.sqrt(energy)
     doubt = tables.precision.noise * energy  # how far subtraction may have carried `energy` from the truth
+    recursive = rules.order_recursive
     for step in range(rules.limit):
         if tolerance >= 0 and energy + doubt <= tolerance**2:
             return step
         in_doubt = tolerance >= 0 and energy - doubt <= tolerance**2
         if in_doubt and _residual_energy(tables, signal, scratch, step) <= tolerance**2:
             return step
-        # With one dimension left, every atom leaves the same residual, and the plain rule takes the safest.
-        atom = _advance(tables, correlations, scratch, step, rules.order_recursive and step < len(signal) - 1)
+        # With one dimension left, or a residual lost in rounding, atoms all but tie. The plain rule takes the safest.
+        recursive &= step < len(signal) - 1 and energy > doubt
+        atom = _advance(tables, correlations, scratch, step, recursive)
         if abs(correlations[atom]) <= noise:
-            return step if _residual_energy(tables, signal, scratch, step) <= noise**2 else DEFERRED
-        pivot_squared = tables.gram[atom, atom]
+            if _residual_energy(tables, signal, scratch, step) <= noise**2:
+                return step
+            if abs(correlations[atom]) <= noise / 16:  # Something is left, and the correlations no longer show it.
+                return DEFERRED
+        pivot_squared = growth = tables.gram[atom, atom]
         for earlier in range(step):
             weight = scratch.factor[step, earlier] = scratch.rows[atom // LANES, earlier * LANES + atom % LANES]
             pivot_squared -= weight * weight
-        if not pivot_squared > tables.least_pivot_squared:
+            growth += weight * weight * scratch.growths[earlier]
+        if not pivot_squared > growth * tables.least_pivot_squared:
             return DEFERRED
         inverse = scratch.factor[step, step] = tables.gram.dtype.type(1) / np.sqrt(pivot_squared)
+        scratch.growths[step] = growth * inverse * inverse
         gain = scratch.gains[step] = correlations[atom] * inverse
         if abs(gain) <= rules.min_gain:
             return step

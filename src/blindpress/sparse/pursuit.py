@@ -148,6 +148,7 @@ def omp(
         Stop rather than take an atom that lowers the squared norm of the residual by ``min_gain ** 2`` or less.
     order_recursive : bool
         Take instead the atom that leaves the smallest residual after the new fit. It is better and a little slower.
+        Once the residual is below about the square root of the type's precision, the plain rule may take over.
     threads : int, optional
         Defaults to every usable core. The result does not depend on it.
 
