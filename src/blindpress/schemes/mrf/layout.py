@@ -16,11 +16,11 @@ Kind = Literal["paper", "single", "finest", "second", "coarse"]
 
 # Part of the format. They were fitted by training/mrf/fit.py.
 PROFILES: dict[Kind, Profile] = {
-    "paper": Profile(((80, 8), (450, 2), (0, 3)), 200, 550),
-    "single": Profile(((80, 8), (450, 2), (0, 3)), 200, 550),
-    "finest": Profile(((80, 8), (450, 2), (0, 3)), 200, 550),
-    "second": Profile(((80, 8), (450, 2), (0, 3)), 200, 550),
-    "coarse": Profile(((80, 8), (450, 2), (0, 3)), 200, 550),
+    "paper": Profile(((16, 5), (436, 2), (0, 3)), light_share=316, light_weight=751),
+    "single": Profile(((44, 7), (390, 2), (0, 3)), light_share=269, light_weight=543),
+    "finest": Profile(((1, 13), (325, 2), (0, 3)), light_share=78, light_weight=697),
+    "second": Profile(((85, 5), (468, 2), (0, 3)), light_share=0, light_weight=278),
+    "coarse": Profile(((145, 8), (393, 2), (0, 3)), light_share=111, light_weight=635),
 }
 _SINGLE_LEVEL_PIXELS = 128 * 128
 _TOP_LEVEL_PIXELS = 64 * 64

@@ -42,7 +42,7 @@ def paper_potential(delta: float, temperature: float, prior: float | None) -> Po
 
     On binary pixels the potential (31) is an Ising coupling, whose LLR is
 
-    .. math:: \frac{V(0, 1) - V(0, 0)}{T} = \frac{1}{T} \left(\ln(1 + \delta^{-2}) - \frac{1}{\delta^2 (\delta^2 + 1)}\right)
+    .. math:: \frac{V(0, 1)}{T} = \frac{1}{T} \left(\ln(1 + \delta^{-2}) - \frac{1}{\delta^2 (\delta^2 + 1)}\right)
 
     Examples
     --------

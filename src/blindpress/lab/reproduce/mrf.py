@@ -1,0 +1,147 @@
+"""``reproduce mrf``: Figures 12 to 15 of Wang, Li, Ni and Huang."""
+
+from pathlib import Path
+from statistics import fmean
+
+import numpy as np
+from PIL import Image
+
+from blindpress import owner
+from blindpress.crypto.keys import Key
+from blindpress.errors import ImageError, UsageError
+from blindpress.files import quoted
+from blindpress.lab import charts, samples
+from blindpress.lab.report import Comparison, Report
+from blindpress.lab.reproduce import mrf_example
+from blindpress.lab.reproduce import mrf_figures as figures
+from blindpress.lab.reproduce.mrf_points import Picture, Point, front, has_jbig, jbig, offered, stored_bits
+from blindpress.native.workers import Workers
+
+NAMES = ("lena", "barbara", "airplane", "baboon", "tree", "milkdrop_rescaled", "boat", "goldhill", "peppers")
+_SIDE = 100
+_PAPER_RANKING = ["pixel", "block", "uniform", "random"]
+_BELOW_PAPER = ("rd0.1", "rd0.2")
+
+
+def run(data: Path | None, output: Path, threads: int | None) -> Report:
+    """Write the figures and their CSV files into `output`. `data` holds some of the `NAMES` as PNG files."""
+    charts.new_figure(1, 1)  # A missing extra should show before the work, not after it.
+    pictures, key = find_pictures(data) if data else _stand_ins(), Key.generate()
+    with Workers(threads) as workers:
+        measured = workers.map(lambda picture: _measure(picture, key), list(pictures.values()))
+    samplers, methods = (dict(zip(pictures, each, strict=True)) for each in zip(*measured, strict=True))
+    first, *others = pictures
+    example = mrf_example.work_through(pictures[first], key)
+    ranking, ranking_findings = _rank(samplers)
+    comparisons = [*_example_rows(first, example, methods), ranking, *_set_rows(methods)]
+    charts.save_table(output / "comparison.csv", [vars(row) for row in comparisons])
+    findings = [
+        *ranking_findings,
+        "Payload counts doped bits and checks, as the paper does. A whole file adds the wrapped key, tags and framing, "
+        "which weigh heavily on a picture of 10,000 pixels.",
+        "JBIG, from JBIG-KIT, stands in for the paper's JBIG2. It sees the plain picture, unless marked ciphertext."
+        if has_jbig()
+        else "The JBIG baselines are left out: install jbigkit-bin to have them.",
+    ]
+    if not data:
+        findings.append(
+            "The pictures are stand-ins, so their figures do not compare with the paper's. The originals are classic "
+            f"test images, most from the USC-SIPI database: pass a folder with {', '.join(NAMES)} as PNG to --data."
+        )
+    return Report(
+        title="MRF: lossy compression of encrypted binary images",
+        citation="Wang, Li, Ni and Huang, A new MRF-based lossy compression for encrypted binary images, 2019",
+        figures=[
+            figures.panels(samplers, "Figure 12: the four down-samplers, for Rd from 0.3 to 1.", output / "figure12"),
+            *mrf_example.figures(example, first, output),
+            figures.side_by_side({name: pictures[name] for name in others[:2] or [first]}, methods, output),
+            figures.panels(methods, "Figure 15: the scheme against its baselines.", output / "figure15"),
+        ],
+        comparisons=comparisons,
+        findings=findings,
+    )
+
+
+def find_pictures(data: Path) -> dict[str, Picture]:
+    """Read the classic pictures as the paper has them: 100 x 100, and white from 128 up."""
+    paths = {name: min(found) for name in NAMES if (found := list(data.rglob(f"{name}.png")))}
+    if not paths:
+        raise UsageError(f"{quoted(data)} holds none of {', '.join(NAMES)} as PNG", "add one, or leave --data out")
+    pictures = {}
+    for name, path in paths.items():
+        try:
+            with Image.open(path) as image:
+                pictures[name] = np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)) >= 128
+        except OSError:
+            raise ImageError(f"cannot read {quoted(path)} as a picture", "replace the file") from None
+    return pictures
+
+
+def _stand_ins() -> dict[str, Picture]:
+    landscapes = {f"landscape {seed}": samples.photograph(_SIDE, _SIDE, seed) >= 128 for seed in (1, 2)}
+    return {"text": samples.document(1200, 1200)[150 : 150 + _SIDE, 150 : 150 + _SIDE].copy(), **landscapes}
+
+
+def _measure(picture: Picture, key: Key) -> tuple[dict[str, list[Point]], dict[str, list[Point]]]:
+    """Return the points of each sampler, and those of each method."""
+    samplers: dict[str, list[Point]] = {
+        sampler: offered(picture, key, scheme="mrf", sampler=sampler) for sampler in figures.SAMPLERS
+    }
+    methods = {
+        figures.PAPER: samplers["pixel"],
+        figures.TUNED: offered(picture, key, scheme="mrf", preset="tuned"),
+        figures.LAYERED: offered(picture, key, scheme="layered"),
+    }
+    if has_jbig():
+        noise = stored_bits(owner.encrypt(picture, key, scheme="mrf", offers="none")).reshape(picture.shape) != 0
+        methods[figures.JPEG_JBIG] = [jbig(picture, quality) for quality in range(1, 101)]
+        methods[figures.LOSSLESS_JBIG] = [jbig(picture)]
+        methods[figures.CIPHER_JBIG] = [jbig(noise, quality) for quality in range(1, 101, 11)]
+    in_range = {
+        name: [each for each in points if each.setting not in _BELOW_PAPER] for name, points in samplers.items()
+    }
+    return in_range, methods
+
+
+def _example_rows(name: str, example: mrf_example.Example, methods: figures.Results) -> list[Comparison]:
+    def describe(point: Point) -> str:
+        return f"{point.payload_bpp:.3f} bpp (file {point.file_bpp:.3f}), BER {point.ber:.4f}"
+
+    searched, tuned = (figures.at_setting(methods[name][each], "rd0.9") for each in (figures.PAPER, figures.TUNED))
+    published = ("0.381 bpp, BER 0.006", "91") if name == "lena" else ("not given", "not given")
+    return [
+        Comparison(f"{name}, Rd 0.9, Rc 0.625", published[0], describe(example.point)),
+        Comparison("  iterations", published[1], str(len(example.beliefs))),
+        Comparison(f"{name}, Rd 0.9, Rc searched", "not given", describe(searched)),
+        Comparison(f"{name}, Rd 0.9, tuned preset", "not given", describe(tuned)),
+    ]
+
+
+def _rank(samplers: figures.Results) -> tuple[Comparison, list[str]]:
+    errors = [figures.mean_errors(each) for each in samplers.values()]
+    means = {sampler: fmean(each[sampler] for each in errors) for sampler in figures.SAMPLERS}
+    ranking = sorted(means, key=means.__getitem__)
+    wins = sum(min(each, key=each.__getitem__) == "pixel" for each in errors)
+    findings = [
+        f"The paper's ranking of the samplers {'holds' if ranking == _PAPER_RANKING else 'does not hold'}. Mean BER at "
+        f"equal payload: {', '.join(f'{sampler} {means[sampler]:.4f}' for sampler in ranking)}.",
+        f"The pixel sampler is the best on {wins} of {len(errors)} pictures.",
+    ]
+    return Comparison("Samplers, best first", ", ".join(_PAPER_RANKING), ", ".join(ranking)), findings
+
+
+def _set_rows(methods: figures.Results) -> list[Comparison]:
+    rows = []
+    for method in (figures.PAPER, figures.TUNED, figures.LAYERED, *([figures.LOSSLESS_JBIG] if has_jbig() else [])):
+        exact = [each[method][-1] for each in methods.values()]
+        payload, file = fmean(each.payload_bpp for each in exact), fmean(each.file_bpp for each in exact)
+        rows.append(
+            Comparison(f"Exact, mean of {len(exact)}: {method}", "not given", f"{payload:.3f} bpp (file {file:.3f})")
+        )
+    if has_jbig():
+        pairs = [{name: each[name] for name in (figures.PAPER, figures.JPEG_JBIG)} for each in methods.values()]
+        wins = sum(errors[figures.PAPER] < errors[figures.JPEG_JBIG] for errors in map(figures.mean_errors, pairs))
+        smallest = min(front(each[figures.CIPHER_JBIG])[0][0] for each in methods.values())
+        rows.append(Comparison("Paper preset beats JPEG then JBIG on", "8 of 11", f"{wins} of {len(pairs)}"))
+        rows.append(Comparison("JBIG on ciphertext", "over 1 bpp", f"{smallest:.2f} bpp or more"))
+    return rows

@@ -1,0 +1,69 @@
+"""Figures 12, 14 and 15 of the MRF paper, and the ranking of its samplers."""
+
+import math
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+
+from blindpress.lab import charts
+from blindpress.lab.report import Figure
+from blindpress.lab.reproduce.mrf_points import Picture, Point, front
+from blindpress.schemes.mrf.options import Sampler
+
+Results = Mapping[str, Mapping[str, Sequence[Point]]]
+"""The points of each picture, by method."""
+
+SAMPLERS: tuple[Sampler, ...] = get_args(Sampler)
+PAPER, TUNED, LAYERED = "mrf, paper preset", "mrf, tuned preset", "layered"
+JPEG_JBIG, LOSSLESS_JBIG, CIPHER_JBIG = "JPEG then JBIG, plaintext", "JBIG, plaintext", "JPEG then JBIG, ciphertext"
+
+
+def panels(results: Results, caption: str, stem: Path) -> Figure:
+    """Chart BER against payload bpp for each picture, and list every point."""
+    columns = min(len(results), 3)
+    lines = math.ceil(len(results) / columns)
+    figure = charts.new_figure(4.6 * columns, 3.6 * lines)
+    for index, (name, methods) in enumerate(results.items(), 1):
+        curves = {method: front(points) for method, points in methods.items()}
+        top = 1.1 * max(max(errors) for method, (_, errors) in curves.items() if method not in (CIPHER_JBIG, LAYERED))
+        axes = figure.add_subplot(lines, columns, index)
+        charts.draw_curves(axes, curves, title=name, xlabel="payload bpp", ylabel="BER", ylim=(-0.002, top + 0.002))
+    figure.savefig(stem.with_suffix(".png"))
+    rows = [
+        {"image": name, "method": method}
+        | {field: value for field, value in vars(point).items() if field != "restored"}
+        for name, methods in results.items()
+        for method, points in methods.items()
+        for point in points
+    ]
+    charts.save_table(stem.with_suffix(".csv"), rows)
+    return Figure(caption, stem.with_suffix(".png"), stem.with_suffix(".csv"))
+
+
+def side_by_side(pictures: Mapping[str, Picture], results: Results, output: Path) -> Figure:
+    """Show each picture beside both presets at Rd 0.7, and the paper's baseline at the nearest BER."""
+    sheet, rows = [], []
+    for name, picture in pictures.items():
+        chosen = {method: at_setting(results[name][method], "rd0.7") for method in (PAPER, TUNED)}
+        if JPEG_JBIG in results[name]:
+            chosen[JPEG_JBIG] = min(results[name][JPEG_JBIG], key=lambda point: abs(point.ber - chosen[PAPER].ber))
+        sheet.append((name, 255 * picture))
+        for method, point in chosen.items():
+            sheet.append((f"{method}\n{point.payload_bpp:.3f} bpp, BER {point.ber:.4f}", 255 * point.restored))
+            rows.append({"image": name, "method": method, "payload_bpp": point.payload_bpp, "ber": point.ber})
+    charts.save_sheet(output / "figure14.png", sheet, columns=len(sheet) // len(pictures))
+    charts.save_table(output / "figure14.csv", rows)
+    return Figure("Figure 14: reconstructions at like error rates.", output / "figure14.png", output / "figure14.csv")
+
+
+def at_setting(points: Sequence[Point], setting: str) -> Point:
+    return next(point for point in points if point.setting == setting)
+
+
+def mean_errors(methods: Mapping[str, Sequence[Point]]) -> dict[str, float]:
+    """Return each method's mean BER over the sizes that all of them reach."""
+    fronts = {method: front(points) for method, points in methods.items()}
+    smallest, largest = (max(sizes[end] for sizes, _ in fronts.values()) for end in (0, -1))
+    return {method: float(np.interp(np.linspace(smallest, largest), *each).mean()) for method, each in fronts.items()}

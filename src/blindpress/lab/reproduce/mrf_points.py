@@ -1,0 +1,92 @@
+"""Sizes and error rates of black-and-white pictures, each from a file that was decoded and compared."""
+
+import io
+import shutil
+import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from blindpress import owner, receiver, relay
+from blindpress.container.page import StoredPage
+from blindpress.container.reader import Container
+from blindpress.crypto.keys import Key
+from blindpress.schemes.mrf.sections import read_bits, read_page
+
+Picture = NDArray[np.bool_]
+
+
+@dataclass(frozen=True)
+class Point:
+    """One file. `payload_bpp` counts what the paper counts, and `file_bpp` every byte."""
+
+    setting: str
+    payload_bpp: float
+    file_bpp: float
+    ber: float
+    restored: Picture
+
+
+def first_page(file: bytes) -> StoredPage:
+    return next(iter(Container(io.BytesIO(file)).pages()))[1]
+
+
+def stored_bits(file: bytes) -> NDArray[np.uint8]:
+    """Return the ciphertext of an ``mrf`` file, or the doped bits and checks that are left of it."""
+    page = first_page(file)
+    return read_bits(page, read_page(page)[1])
+
+
+def measure(picture: Picture, small: bytes, key: Key, setting: str) -> Point:
+    """Decrypt a compressed file. A result at a lower resolution is enlarged again."""
+    summary = relay.info(small)
+    payload_bits = len(stored_bits(small)) if summary.scheme == "mrf" else 8 * summary.pages[0].bytes
+    result = Image.fromarray(np.asarray(receiver.decrypt(small, key, threads=1)))
+    restored = np.asarray(result.resize(picture.shape[::-1], Image.Resampling.NEAREST)) != 0
+    return Point(setting, payload_bits / picture.size, summary.bpp, float(np.mean(restored != picture)), restored)
+
+
+def offered(picture: Picture, key: Key, **options: Any) -> list[Point]:
+    """Measure every offer of a scheme."""
+    sealed = owner.encrypt(picture, key, offers="all", threads=1, **options)
+    names = [offer.name for offer in relay.info(sealed).offers]
+    return [measure(picture, relay.compress(sealed, offer=name, threads=1), key, name) for name in names]
+
+
+def has_jbig() -> bool:
+    return bool(shutil.which("pbmtojbg") and shutil.which("jbgtopbm"))
+
+
+def jbig(picture: Picture, quality: int | None = None) -> Point:
+    """Code a picture with JBIG-KIT, after the paper's round trip through JPEG if a `quality` is given."""
+    source = picture
+    if quality is not None:
+        with Image.open(io.BytesIO(_saved(picture * np.uint8(255), "JPEG", quality=quality))) as lossy:
+            source = np.asarray(lossy) >= 128
+    coded = subprocess.run(["pbmtojbg", "-q"], input=_saved(source, "PPM"), capture_output=True, check=True).stdout
+    decoded = subprocess.run(["jbgtopbm"], input=coded, capture_output=True, check=True).stdout
+    with Image.open(io.BytesIO(decoded)) as image:
+        restored = np.asarray(image.convert("L")) != 0
+    bpp, setting = 8 * len(coded) / picture.size, "lossless" if quality is None else f"quality {quality}"
+    return Point(setting, bpp, bpp, float(np.mean(restored != picture)), restored)
+
+
+def front(points: Iterable[Point]) -> tuple[list[float], list[float]]:
+    """Return the payload bpp and the BER of the points that no other beats on both, by rising size."""
+    sizes: list[float] = []
+    errors: list[float] = []
+    for size, error in sorted((point.payload_bpp, point.ber) for point in points):
+        if not errors or error < errors[-1]:
+            sizes.append(size)
+            errors.append(error)
+    return sizes, errors
+
+
+def _saved(picture: NDArray[Any], kind: str, **settings: int) -> bytes:
+    file = io.BytesIO()
+    Image.fromarray(picture).save(file, kind, **settings)
+    return file.getvalue()
