@@ -19,7 +19,8 @@ from blindpress.sparse.arrays import aligned_zeros
 
 TILE_SIGNALS = 6
 # Numba files its cached kernels under these same features, so a kernel and its panels always agree.
-_FEATURES = codegen.get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES
+_FORCED = config.CPU_FEATURES  # type: ignore[attr-defined]
+_FEATURES = codegen.get_host_cpu_features() if _FORCED is None else _FORCED
 _PANEL_BYTES = 128 if "+avx512f" in _FEATURES else 64
 
 
