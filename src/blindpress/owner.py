@@ -24,6 +24,9 @@ from blindpress.schemes.contract import Offers, Options
 
 log = logging.getLogger("blindpress")
 
+# An attempt takes 0.1 ms. On average one gives 310 bytes, the best of 4 gives 269, and the best of 16 gives 248.
+_WRAP_ATTEMPTS = {"none": 4, "exact": 16, "all": 16}
+
 
 def encrypt(image: Any, key: Recipients, **options: Any) -> bytes:
     """Encrypt an image so that a relay can still compress it, and return the file. See `encrypt_to` for the options."""
@@ -82,7 +85,8 @@ def encrypt_to(
         file_info = source.info
         if name is not None:
             file_info = msgspec.structs.replace(file_info, name=name.encode(errors="replace").decode())
-        file_key = FileKey.create(recipients, scheme, source.page_count, _encode(file_info))
+        attempts = max(_WRAP_ATTEMPTS[offers] // len(recipients), 1)
+        file_key = FileKey.create(recipients, scheme, source.page_count, _encode(file_info), attempts)
         smallest_exact = output.write(file_key.manifest.encode())
         meter = Meter(progress, source.page_count)
         with Workers(threads, meter.advance) as workers:

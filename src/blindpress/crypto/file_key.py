@@ -27,10 +27,12 @@ class FileKey:
         self._digest = manifest.digest()
 
     @classmethod
-    def create(cls, recipients: Sequence[str], scheme: str, page_count: int, metadata: bytes) -> "FileKey":
-        """Draw a fresh key, and seal the manifest of a new file."""
+    def create(
+        cls, recipients: Sequence[str], scheme: str, page_count: int, metadata: bytes, attempts: int
+    ) -> "FileKey":
+        """Draw a fresh key, and seal the manifest of a new file. `attempts` is as for `wrap`."""
         secret = os.urandom(FILE_KEY_BYTES)
-        manifest = Manifest(scheme, page_count, wrap(secret, recipients))
+        manifest = Manifest(scheme, page_count, wrap(secret, recipients, attempts))
         sealed = _manifest_cipher(secret).encrypt(_NONCE, metadata, manifest.associated_data())
         return cls(secret, replace(manifest, metadata=sealed))
 

@@ -13,7 +13,6 @@ from blindpress.errors import BadKeyError, UsageError, WrongKeyError
 
 Passphrase = str | Callable[[], str] | None
 
-_WRAP_ATTEMPTS = 4
 _SSH_PRIVATE = "-----BEGIN OPENSSH PRIVATE KEY-----"
 _KEY_HINT = "give a file from blindpress keygen or age-keygen, or an OpenSSH Ed25519 or RSA private key"
 
@@ -134,10 +133,10 @@ def load_recipients(path: files.PathLike) -> list[str]:
         return public_keys(lines)
 
 
-def wrap(file_key: bytes, recipients: Sequence[str]) -> bytes:
-    """Return an age message that holds `file_key`: the shortest of a few, since age pads each at random."""
+def wrap(file_key: bytes, recipients: Sequence[str], attempts: int = 1) -> bytes:
+    """Return an age message that holds `file_key`: the shortest of some `attempts`, since age pads each at random."""
     parsed = [_recipient(public) for public in recipients]
-    return min((pyrage.encrypt(file_key, parsed) for _ in range(_WRAP_ATTEMPTS)), key=len)
+    return min((pyrage.encrypt(file_key, parsed) for _ in range(attempts)), key=len)
 
 
 def _read(path: files.PathLike) -> bytes:
