@@ -1,0 +1,116 @@
+"""What the fuzzer runs: every parser of a file or a receipt, on input whose checksums and headers have been repaired.
+
+An input is a byte that chooses the action, then a file without its framing: pieces between separators. The harness
+frames them, and encrypts each page's metadata as anyone with the public key could. Anything but a `bp.Error` is a bug.
+"""
+
+import contextlib
+import io
+
+import msgspec
+
+import blindpress as bp
+from blindpress.container import records
+from blindpress.container.manifest import PREAMBLE, Manifest, PageHeader
+from blindpress.container.reader import Container
+from blindpress.container.receipts import RECEIPT_PREAMBLE, read_receipt
+from blindpress.crypto.file_key import FileKey
+from blindpress.lab import samples
+
+RECEIPT, PAGE, SECTION = b"\xf0RECEIPT", b"\xf0PAGE", b"\xf0SECT"
+MOST_PIXELS_TO_DECODE = 1 << 16  # A larger page is within the limits, and merely slow.
+
+
+def offers(data, _receipt, _key):
+    for offer in bp.info(data).offers:
+        assert len(bp.compress(data, offer=offer.name, threads=1)) == offer.bytes
+
+
+def budget(data, _receipt, _key):
+    assert len(bp.compress(data, max_bytes=len(data) * 3 // 4, threads=1)) <= len(data) * 3 // 4
+
+
+def by_receipt(data, receipt, _key):
+    bp.compress(data, receipt=receipt, threads=1)
+
+
+def decrypt(data, _receipt, key):
+    bp.qualities(data, key)
+    bp.decrypt(data, key, threads=1)
+
+
+def salvage(data, _receipt, key):
+    bp.decrypt(data[: len(data) // 2] + data[len(data) // 2 + 1 :], key, salvage=True, threads=1)
+
+
+def measure(data, _receipt, key):
+    bp.receipt(data, key, threads=1)
+
+
+def tables(data, _receipt, _key):
+    """Take every piece as a record, so that the fuzzer writes the tables itself."""
+    bp.info(PREAMBLE + b"".join(map(records.record, data.replace(PAGE, SECTION).split(SECTION))))
+
+
+ACTIONS = [offers, budget, by_receipt, tables, decrypt, salvage, measure]
+
+
+def exercise(raw, key):
+    """Run one input."""
+    action = ACTIONS[raw[0] % len(ACTIONS)] if raw else offers
+    body, _, measurements = raw[1:].partition(RECEIPT)
+    with contextlib.suppress(bp.Error):
+        if action is tables:
+            return tables(body, b"", key)
+        data, receipt, pixels = _framed(body, measurements, key)
+        if action in (offers, budget, by_receipt) or pixels <= MOST_PIXELS_TO_DECODE:
+            action(data, receipt, key)
+    return None
+
+
+def _framed(body, measurements, key):
+    first, *pages = body.split(PAGE)
+    manifest = records.unpack(first, Manifest, "the manifest")
+    file_key = FileKey.unlock(manifest, key)[0]
+    parts, pixels = [manifest.encode()], 0
+    for page in pages:
+        first, *sections = page.split(SECTION)
+        header = records.unpack(first, PageHeader, "a header")
+        pixels += abs(header.geometry.pixels)
+        parts += [file_key.seal_header(header, header.metadata).encode(), records.table(list(map(len, sections)))]
+        parts += [section + records.checksum(section) for section in sections if section]
+    receipt = RECEIPT_PREAMBLE + b"".join(map(records.record, [manifest.digest(), *measurements.split(SECTION)]))
+    return b"".join(parts), receipt, pixels
+
+
+def unframed(data, key, receipt=None):
+    """Turn a file, and perhaps its receipt, into an input less its first byte."""
+    container = Container(io.BytesIO(data))
+    file_key = FileKey.unlock(container.manifest, key)[0]
+    pages = [msgspec.msgpack.encode(container.manifest)]
+    for header, page in container.pages():
+        plain = msgspec.structs.replace(header, metadata=file_key.open_header(header))
+        pages.append(SECTION.join([msgspec.msgpack.encode(plain), *page.sections]))
+    measurements = read_receipt(io.BytesIO(receipt), container.manifest) if receipt else []
+    return PAGE.join(pages) + RECEIPT + SECTION.join(measurements)
+
+
+def seeds(key, schemes):
+    """Yield valid inputs: each action on files of each kind."""
+    scan, grey = samples.document(72, 88, seed=0), samples.photograph(24, 32, seed=0)
+    colour = samples.photograph(16, 24, seed=1, colour=True)
+    kinds = {
+        "layered": [(scan, "exact"), ([scan, scan[:9, :7]], "none"), (grey, "all"), (colour, "exact"), (grey, "none")],
+        "mrf": [(scan, "exact"), (scan, "none")],
+        "sparse": [(grey, "exact")],
+        "deepnc": [(colour, "exact")],
+    }
+    for scheme in schemes:
+        for image, offered in kinds[scheme]:
+            sealed = bp.encrypt(image, key, scheme=scheme, offers=offered, allow_leakage=True)
+            receipt = bp.receipt(sealed, key) if offered == "none" else None
+            files = [unframed(sealed, key, receipt)]
+            with contextlib.suppress(bp.OfferError):
+                files.append(unframed(bp.compress(sealed, receipt=receipt), key))
+            for file in files:
+                yield from (bytes([number]) + file for number in range(len(ACTIONS)))

@@ -1,0 +1,52 @@
+"""Fuzz the parsers with atheris.
+
+    python fuzz/run.py FOLDER -max_total_time=1800     # any flags of libFuzzer
+    python fuzz/run.py FOLDER FOLDER/crash-...         # repeat a finding
+
+FOLDER keeps the key, the corpus and the findings between runs.
+"""
+
+import logging
+import sys
+import types
+from pathlib import Path
+
+import atheris
+import harness
+
+import blindpress as bp
+from blindpress.schemes.registry import SCHEMES
+
+
+def instrument():
+    """Trace our Python code but for Numba's kernels, which cannot be compiled once they are traced."""
+    for name, module in list(sys.modules.items()):
+        if not name.startswith("blindpress."):
+            continue
+        members = [each for each in vars(module).values() if getattr(each, "__module__", None) == name]
+        members += [method for each in members if isinstance(each, type) for method in vars(each).values()]
+        for member in members:
+            if isinstance(member, types.FunctionType) and member.__module__ == name:
+                atheris.instrument_func(member)
+
+
+def main():
+    folder, flags = Path(sys.argv[1]), sys.argv[2:]
+    corpus = folder / "corpus"
+    corpus.mkdir(parents=True, exist_ok=True)
+    if not (folder / "key").exists():
+        bp.Key.generate().save(folder / "key")
+    key = bp.Key.load(folder / "key")
+    logging.disable()
+    for number, seed in enumerate(harness.seeds(key, SCHEMES)):
+        harness.exercise(seed, key)  # Imports and compiles everything before it is traced.
+        (corpus / f"seed-{number}").write_bytes(seed)
+    instrument()
+    inputs = [str(corpus)] if all(flag.startswith("-") for flag in flags) else []
+    defaults = [f"-artifact_prefix={folder}/", "-timeout=30", "-rss_limit_mb=3000", "-max_len=20000"]
+    atheris.Setup([sys.argv[0], *defaults, *flags, *inputs], lambda raw: harness.exercise(raw, key))
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    main()
