@@ -1,0 +1,1 @@
+"""Trains the networks of `blindpress.restore` and of the deepnc scheme."""
