@@ -1,0 +1,47 @@
+"""The three trades of size against time. A file names its effort, and never supplies a count of its own."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from blindpress.codes.polar.code import Code
+
+EffortName = Literal["fast", "default", "max"]
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """How hard one model works.
+
+    Attributes
+    ----------
+    parts
+        A pass is decoded in about this many parts, and the model learns after each.
+    lesson_share, lesson_limit
+        The network is tuned on at most one in `lesson_share` of a part's samples, and on `lesson_limit` in all.
+    rate
+        The size of a step of tuning.
+    """
+
+    parts: int
+    lesson_share: int
+    lesson_limit: int
+    rate: int
+
+
+@dataclass(frozen=True)
+class Effort:
+    """`flat_size` nearest neighbours must agree for a pixel of a document to bypass the network."""
+
+    name: EffortName
+    documents: Tuning
+    photographs: Tuning
+    flat_size: int
+    code: Code
+
+
+_EFFORTS = (
+    Effort("fast", Tuning(4, 1, 0, 0), Tuning(2, 1, 0, 0), 16, Code(40, 6, 256, 0)),
+    Effort("default", Tuning(16, 4, 4096, 600), Tuning(8, 4, 8192, 600), 28, Code(96, 4, 400, 0)),
+    Effort("max", Tuning(32, 1, 65536, 600), Tuning(32, 1, 65536, 600), 44, Code(128, 1, 512, 8)),
+)
+EFFORTS = {effort.name: effort for effort in _EFFORTS}

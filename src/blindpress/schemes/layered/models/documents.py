@@ -1,0 +1,148 @@
+"""The model of black-and-white pages.
+
+Most of a page is flat, and there a counted table gives the odds. A network gives them for the rest.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.container.page import Geometry
+from blindpress.native import simd
+from blindpress.native.jit import kernel
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.efforts import Effort
+from blindpress.schemes.layered.layout import PHASES, Pass
+from blindpress.schemes.layered.models.canvas import Canvas
+from blindpress.schemes.layered.models.document_context import BUSY, INK, PAPER, REGIONS, DocumentContext
+from blindpress.schemes.layered.models.fixed import ONE, exp2, log2
+from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.weights import Weights
+from blindpress.schemes.layered.shuffle import take
+from blindpress.schemes.layered.traversal import Llrs, Odds, Values
+
+_DOUBTFUL_LLR = 6 * 32  # The network has little to learn from pixels of which it is surer than this.
+_SUREST_LLR = 20 * 32
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The members of a part. `busy` lists those that the network saw, and `keys` has a row for each of them."""
+
+    progress: int
+    positions: NDArray[np.uint32]
+    regions: NDArray[np.uint8]
+    llrs: Llrs
+    busy: NDArray[np.uint32]
+    keys: NDArray[np.uint64]
+
+
+class DocumentModel:
+    """A `traversal.Model` for one page."""
+
+    def __init__(self, geometry: Geometry, weights: Weights, effort: Effort, workers: Workers) -> None:
+        self._canvas = Canvas(geometry, 1, np.int8)
+        self._networks = [Network(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
+        self._tuning, self._flat_size, self._workers = effort.documents, effort.flat_size, workers
+        self._tallies = np.zeros((2, 16), np.int64)
+        self.parts = self._tuning.parts
+
+    def place(self, top: Pass, values: Values) -> None:
+        self._canvas.descend(top.level)
+        self._canvas.inside[0] = np.where(values, PAPER, INK).reshape(top.rows, top.columns)
+
+    def begin(self, current: Pass) -> None:
+        self._canvas.descend(current.level)
+        self._pass, self._network = current, self._networks[current.phase or 0]
+        self.context = DocumentContext(self._canvas, current, self._flat_size)
+        self._tallies >>= 3
+
+    def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
+        positions = self._canvas.positions(self._pass, indices)
+        regions, llrs, busy = _predict_flat(self.context.regions, indices, self._tallies)
+        keys = np.empty((len(busy), 16), np.uint64)
+
+        def predict_busy(rows: slice) -> None:
+            inputs = self.context.describe(take(positions, busy[rows]), progress, keys[rows])
+            _put_llrs(llrs, busy[rows], self._network(inputs))
+
+        self._workers.map(predict_busy, batches(len(busy), self._workers.count))
+        return Prediction(progress, positions, regions, llrs, busy, keys)
+
+    def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
+        return lambda _, __: take(prediction.llrs, members)
+
+    def learn(self, prediction: Prediction, values: Values) -> None:
+        doubtful = prediction.busy[abs(take(prediction.llrs, prediction.busy)) < _DOUBTFUL_LLR]
+        lessons = doubtful[choose_lessons(len(doubtful), len(prediction.busy), self._tuning)]
+        keys = np.empty((len(lessons), 16), np.uint64)
+        inputs = self.context.describe(take(prediction.positions, lessons), prediction.progress, keys)
+        answers = take(values, lessons)
+
+        def tune() -> None:
+            self._network.tune(inputs, lambda outputs, rows: _gradient(outputs, answers[rows]), self._tuning.rate)
+
+        def record() -> None:
+            self.context.count(prediction.keys, take(values, prediction.busy))
+            _record(self._canvas.padded.ravel(), prediction.positions, prediction.regions, values, self._tallies)
+
+        self._workers.map(lambda job: job(), [tune, record] if len(lessons) else [record])
+
+    def infer(self, current: Pass) -> NDArray[np.bool_]:
+        """Guess a pass that was not sent: return the likelier bit of each pixel, in raster order."""
+        self.begin(current)
+        prediction = self.predict(np.arange(current.size, dtype=np.uint32), 0)
+        self._canvas.padded.ravel()[prediction.positions] = np.where(prediction.llrs < 0, PAPER, INK)
+        return prediction.llrs < 0
+
+
+@kernel
+def _predict_flat(all_regions: Any, indices: NDArray[np.uint32], tallies: Any) -> Any:
+    """Return the region of each member, its LLR if that is flat, and the numbers of the busy members."""
+    counts, table = np.ones((2, 16), np.int32), np.empty(16, np.int16)
+    for region in range(1, REGIONS):
+        usual = 1 if region <= REGIONS // 2 else 0
+        counts[usual, region] = min(2 * tallies[usual, region] + 64, 1 << 30)
+        counts[1 - usual, region] = min(2 * tallies[1 - usual, region] + 1, 1 << 30)
+    simd.store(
+        table, 0, simd.convert((log2(simd.load(counts, 0, 16)) - log2(simd.load(counts, 16, 16))) >> 3, np.int16)
+    )
+
+    regions, llrs, busy = np.empty(len(indices), np.uint8), np.empty(len(indices), np.int16), np.empty_like(indices)
+    busy_count = np.uint64(0)
+    for i in range(len(indices)):
+        regions[i] = region = all_regions[indices[i]]
+        llrs[i], busy[busy_count] = table[region], i
+        busy_count += np.uint64(region == BUSY)
+    return regions, llrs, busy[:busy_count]
+
+
+@kernel
+def _put_llrs(llrs: Llrs, members: NDArray[np.uint32], outputs: Matrix) -> None:
+    for i in range(len(members)):
+        llrs[members[i]] = min(max((outputs[i, 0] + 4) >> 3, -_SUREST_LLR), _SUREST_LLR)
+
+
+@kernel
+def _gradient(outputs: Matrix, values: Values) -> Matrix:
+    errors = np.zeros_like(outputs)
+    for i in range(len(values)):
+        odds = simd.minimum(simd.convert(simd.load(outputs, i * OUTPUTS, 1), np.int32), 12 * ONE)
+        chance_of_ink = exp2(odds + 26 * ONE - log2(exp2(odds + 16 * ONE) + (1 << 16)))
+        errors[i, 0] = simd.lane(chance_of_ink, 0) - (0 if values[i] else 1 << 10)
+    return errors
+
+
+@kernel
+def _record(pixels: Any, positions: Any, regions: Any, values: Values, tallies: Any) -> None:
+    # Several sets of tallies take turns, as each addition would otherwise wait for the one before it.
+    turns = np.zeros((4, 2, 16), np.int64)
+    for i in range(len(positions)):
+        pixels[positions[i]] = PAPER if values[i] else INK
+        turns[i & 3, values[i], regions[i]] += 1
+    for turn in range(4):
+        for value in range(2):
+            for region in range(REGIONS):
+                tallies[value, region] += turns[turn, value, region]

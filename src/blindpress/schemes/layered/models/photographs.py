@@ -1,0 +1,103 @@
+"""The model of every page that is not black and white.
+
+Least squares forecasts each sample, and a network turns that forecast and the neighbours into a distribution.
+"""
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.container.page import Geometry
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.efforts import Effort
+from blindpress.schemes.layered.layout import Pass
+from blindpress.schemes.layered.models import mixture
+from blindpress.schemes.layered.models.canvas import Canvas
+from blindpress.schemes.layered.models.least_squares import LeastSquares
+from blindpress.schemes.layered.models.matches import Matches
+from blindpress.schemes.layered.models.network import Network, batches, choose_lessons
+from blindpress.schemes.layered.models.photo_context import FACTS, PhotoContext, is_colour_difference, regressor_count
+from blindpress.schemes.layered.models.weights import Weights
+from blindpress.schemes.layered.traversal import Odds, Values
+
+_FITTED_PER_PART = 4096
+
+
+def network_name(current: Pass) -> str:
+    return f"{'later' if current.channel else 'first'}{current.phase}"
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The members of a part, one to a row."""
+
+    progress: int
+    positions: NDArray[np.uint32]
+    facts: NDArray[np.int32]
+    mixtures: NDArray[np.int32]
+
+
+class PhotoModel:
+    """A `traversal.Model` for one page."""
+
+    def __init__(self, geometry: Geometry, weights: Weights, effort: Effort, workers: Workers) -> None:
+        self._geometry, self._tuning, self._workers = geometry, effort.photographs, workers
+        self._canvas = Canvas(geometry, 2 * geometry.channels, np.int32)
+        self._matches = Matches(geometry.pixels * geometry.channels)
+        self._wrapped = weights.arrays["wrapped"]
+        self._network_for = functools.cache(lambda _, name: Network(weights.layers(name)))
+        self._fit_for = functools.cache(lambda channel, _: LeastSquares(regressor_count(channel)))
+        self.parts = self._tuning.parts
+
+    def place(self, top: Pass, values: Values) -> None:
+        self._canvas.descend(top.level)
+        samples = values.astype(np.int32).reshape(top.rows, top.columns)
+        leader = self._canvas.inside[0] if is_colour_difference(self._geometry, top.channel) else 0
+        self._canvas.inside[top.channel] = 16 * samples - leader
+
+    def begin(self, current: Pass) -> None:
+        self._canvas.descend(current.level)
+        self._canvas.mirror_edges()
+        fit = self._fit_for(current.channel, current.phase)
+        fit.fade()
+        self._pass, self._network = current, self._network_for(current.channel, network_name(current))
+        self.context = PhotoContext(self._geometry, self._canvas, current, fit, self._matches)
+
+    def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
+        positions = self._canvas.positions(self._pass, indices)
+        facts, mixtures = np.empty((len(indices), FACTS), np.int32), np.empty((len(indices), mixture.COLUMNS), np.int32)
+
+        def predict_rows(rows: slice) -> None:
+            inputs = self.context.describe(positions[rows], progress, facts[rows]).inputs
+            mixture.build(self._network(inputs), facts[rows], mixtures[rows])
+
+        self._workers.map(predict_rows, batches(len(indices), self._workers.count))
+        return Prediction(progress, positions, facts, mixtures)
+
+    def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
+        return functools.partial(mixture.plane_llrs, self._wrapped, mixture.select(prediction.mixtures, members))
+
+    def learn(self, prediction: Prediction, values: Values) -> None:
+        def describe(members: Any) -> Any:
+            positions = prediction.positions[members].copy()
+            return self.context.describe(positions, prediction.progress, np.empty((len(positions), FACTS), np.int32))
+
+        lessons = choose_lessons(len(values), len(values), self._tuning)
+        fitted = slice(None, None, -(-len(values) // _FITTED_PER_PART))
+        for_network, for_fit = self._workers.map(describe, [lessons, fitted])
+        answers = values[lessons]
+
+        def gradient(outputs: Any, rows: slice) -> Any:
+            return mixture.gradient(self._wrapped, outputs, for_network.facts[rows], answers[rows], self._pass.planes)
+
+        def tune() -> None:
+            self._network.tune(for_network.inputs, gradient, self._tuning.rate)
+
+        def record() -> None:
+            self.context.fit(for_fit, values[fitted].copy())
+            self.context.record(prediction.positions, prediction.facts, values)
+
+        self._workers.map(lambda job: job(), [tune, record] if len(lessons) else [record])

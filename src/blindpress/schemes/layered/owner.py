@@ -1,0 +1,27 @@
+"""The owner's side of the layered scheme."""
+
+from blindpress.container.page import Geometry
+from blindpress.crypto.secrets import PageSecrets
+from blindpress.images.page import Raster
+from blindpress.native.workers import Workers
+from blindpress.schemes.contract import Offers, Sealed
+from blindpress.schemes.layered import catalogue
+from blindpress.schemes.layered.cipher import Cipher
+from blindpress.schemes.layered.efforts import EFFORTS
+from blindpress.schemes.layered.options import Encrypt
+from blindpress.schemes.layered.plan import Plan
+
+
+def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
+    plan = Plan(Geometry(*raster.samples.shape, raster.depth), EFFORTS[options.effort])
+    model, cipher = catalogue.current(plan.model_name), Cipher(plan.stages, secrets)
+    plaintexts = [cipher.plaintext(stage, raster.samples) for stage in plan.stages]
+    sections = [cipher.encrypt(*pair) for pair in zip(plan.stages, plaintexts, strict=True)]
+    if offers != "none":
+        from blindpress.schemes.layered.decoder import PageDecoder  # A sender that only encrypts loads no model.
+
+        decoder = PageDecoder(plan, model, cipher.shuffle, workers)
+        for index, stage in enumerate(plan.stages):
+            lengths = decoder.measure(stage, plaintexts[index])
+            sections[index] = sections[index].measured(lengths.encoded, lengths.cut_bytes)
+    return Sealed([section.encode() for section in sections], plan.parameters, model)

@@ -1,0 +1,65 @@
+"""The relay's side of the layered scheme."""
+
+import itertools
+from collections.abc import Sequence
+
+from blindpress.container.page import StoredPage
+from blindpress.container.records import unpack
+from blindpress.errors import DamagedError, OfferError
+from blindpress.native.workers import Workers
+from blindpress.schemes.contract import Cut, Offer, Options
+from blindpress.schemes.layered.layout import Stage
+from blindpress.schemes.layered.plan import Plan
+from blindpress.schemes.layered.sections import Form, Section
+
+
+def offers(page: StoredPage) -> list[Offer]:
+    plan = Plan.of(page)
+    measured = itertools.takewhile(lambda section: section.is_offered, plan.sections(page))
+    sizes = [section.offered_size for section in measured]
+    return [Offer(stage.offer, sizes[:count]) for count, stage in enumerate(plan.stages[: len(sizes)], 1)]
+
+
+def cut(page: StoredPage, request: Cut, options: Options, workers: Workers) -> Sequence[bytes]:
+    plan = Plan.of(page)
+    sections = plan.sections(page)
+    if request.offer is not None:
+        sections = sections[: [stage.offer for stage in plan.stages].index(request.offer) + 1]
+    elif request.receipt is not None:
+        sections = _attach(unpack(request.receipt, list[tuple[bytes, int]], "the receipt"), sections)
+    elif request.max_bytes is not None:
+        from blindpress.schemes.layered.guessing import cut_blindly  # Listing the offers needs no kernel.
+
+        sections = cut_blindly(plan, sections, request.max_bytes)
+    elif held := offers(page):
+        raise OfferError(
+            f"the page holds only {', '.join(offer.name for offer in held)}, and that is not what was asked for",
+            "name one of them with --offer, or start from the file that encrypt wrote",
+        )
+    else:
+        raise OfferError("the file has no offers", "give --receipt from the key holder, or --bpp for a blind cut")
+    return [_shrink(plan, stage, section).encode() for stage, section in zip(plan.stages, sections, strict=False)]
+
+
+def _attach(receipt: list[tuple[bytes, int]], sections: list[Section]) -> list[Section]:
+    if len(receipt) != len(sections):
+        raise OfferError(
+            f"the receipt is for {len(receipt)} stages, and the page holds {len(sections)}",
+            "use the receipt with the copy that it was made from",
+        )
+    return [
+        section.measured(*measurement) if section.form == Form.UNMEASURED else section
+        for section, measurement in zip(sections, receipt, strict=True)
+    ]
+
+
+def _shrink(plan: Plan, stage: Stage, section: Section) -> Section:
+    if section.form != Form.MEASURED:
+        return section
+    from blindpress.schemes.layered.blocks import Blocks  # Listing the offers needs no kernel.
+
+    blocks = Blocks(stage, plan.effort.code)
+    lengths = blocks.read_lengths(section.coded)
+    if lengths.cut_bytes != section.cut_bytes:
+        raise DamagedError(f"the lengths of the stage {stage.offer!r} do not add up")
+    return Section(section.tag, Form.CUT, coded=lengths.encoded + blocks.syndromes(section.ciphertext, lengths))

@@ -1,0 +1,115 @@
+"""The secret order in which the samples of a pass fill its codewords.
+
+Shuffling gives every codeword a fair sample of the page, which the code needs. Keeping the order secret stops the
+relay from learning anything about one region of the page from the length of one segment.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.native.jit import kernel
+
+_DRAWS_AT_ONCE = 1 << 16
+
+
+class Shuffle:
+    """Permutations of every size from one stream of random bytes.
+
+    The permutation of size ``n`` is the first ``n`` steps of the inside-out Fisher-Yates shuffle. Each step can be
+    undone, so passes of nearly equal sizes share the work.
+
+    Parameters
+    ----------
+    random_bytes : callable
+        ``random_bytes(size, offset)`` returns that part of the stream.
+    capacity : int
+        The largest size that will be asked for.
+    """
+
+    def __init__(self, random_bytes: Callable[[int, int], NDArray[np.uint8]], capacity: int) -> None:
+        self._random_bytes = random_bytes
+        self._slots = np.empty(capacity, np.uint32)
+        self._size = 0
+
+    def slots(self, size: int) -> NDArray[np.uint32]:
+        """Return the slot of each of `size` samples in raster order. The array is valid until the next call."""
+        while self._size != size:
+            target = min(max(size, self._size - _DRAWS_AT_ONCE), self._size + _DRAWS_AT_ONCE)
+            first, last = sorted((self._size, target))
+            draws = self._random_bytes(4 * (last - first), 4 * first).view("<u4")
+            _take_steps(self._slots, first, draws, target < self._size)
+            self._size = target
+        return self._slots[:size]
+
+
+@kernel
+def _take_steps(slots: NDArray[np.uint32], first: int, draws: NDArray[np.uint32], undo: bool) -> None:
+    for count in range(len(draws)):
+        draw = np.uint64(len(draws) - 1 - count if undo else count)
+        step = np.uint64(first) + draw
+        other = draws[draw] * (step + np.uint64(1)) >> np.uint64(32)
+        if undo:
+            slots[other] = slots[step]
+        else:
+            slots[step] = slots[other]
+            slots[other] = step
+
+
+@kernel
+def scatter(lattice: NDArray[Any], slots: NDArray[np.uint32], shuffled: NDArray[Any]) -> None:
+    """Put each sample of a two-dimensional `lattice` in its slot of `shuffled`."""
+    rows, columns = lattice.shape
+    for row in range(rows):
+        samples, row_slots = lattice[row], slots[row * columns :]
+        for column in range(columns):
+            shuffled[row_slots[column]] = samples[column]
+
+
+@kernel
+def gather(shuffled: NDArray[Any], slots: NDArray[np.uint32], lattice: NDArray[Any]) -> None:
+    """Undo `scatter`."""
+    rows, columns = lattice.shape
+    for row in range(rows):
+        samples, row_slots = lattice[row], slots[row * columns :]
+        for column in range(columns):
+            samples[column] = shuffled[row_slots[column]]
+
+
+@kernel
+def group(slots: NDArray[np.uint32], part_size: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Sort samples into parts of `part_size` consecutive slots, keeping each part in raster order.
+
+    Returns
+    -------
+    indices : ndarray of uint32
+        The raster index of each member of the first part, then of the second, and so on.
+    members : ndarray of uint32
+        For each slot, which member of its part fills it.
+    """
+    indices, members = np.empty_like(slots), np.empty_like(slots)
+    filled = np.zeros(len(slots) // part_size + 1, np.uint32)
+    for index in range(len(slots)):
+        part = np.uint32(slots[index] // np.uint32(part_size))
+        members[slots[index]] = filled[part]
+        indices[np.uint64(part * part_size + filled[part])] = index
+        filled[part] += 1
+    return indices, members
+
+
+@kernel
+def take(values: NDArray[Any], indices: NDArray[np.uint32]) -> NDArray[Any]:
+    """Return ``values[indices]`` without first widening the indices, as NumPy would."""
+    taken = np.empty(len(indices), values.dtype)
+    for i in range(len(indices)):
+        taken[i] = values[indices[i]]
+    return taken
+
+
+@kernel
+def put(target: NDArray[Any], indices: NDArray[np.uint32], values: NDArray[Any]) -> None:
+    """Do ``target[indices] = values`` likewise."""
+    for i in range(len(indices)):
+        target[indices[i]] = values[i]

@@ -1,0 +1,85 @@
+"""The walk through a page that owner and receiver share.
+
+A model gives the odds of each bit. The owner, who has the bits, measures how long a syndrome they need; the receiver
+finds them from that syndrome. Either way the model then learns the same bits, and so stays in step.
+"""
+
+import functools
+from collections.abc import Callable
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.layout import Pass
+from blindpress.schemes.layered.shuffle import Shuffle, group, put
+
+Values = NDArray[np.uint16]
+Llrs = NDArray[np.int16]
+Odds = Callable[[int, Values], Llrs]
+"""Given a plane and the bits below it, the LLR of each bit of a codeword: ``32 log2(P(0) / P(1))``."""
+Coder = Callable[[Pass, int, Odds], Values]
+"""Given a pass, the number of one of its codewords and the odds, the values in that codeword's slots."""
+
+Prediction = TypeVar("Prediction")
+
+
+class Model(Protocol[Prediction]):
+    """Predicts the passes of a page in order, a part at a time. Only `odds` is called from several threads."""
+
+    @property
+    def parts(self) -> int:
+        """Into about how many parts a pass is cut."""
+
+    def place(self, top: Pass, values: Values) -> None:
+        """Take in a pass of the top of the pyramid, in raster order."""
+
+    def begin(self, current: Pass) -> None:
+        """Get ready for a pass."""
+
+    def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
+        """Predict the samples with these ascending raster indices, when a Q8 share `progress` of the pass is known."""
+
+    def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
+        """Give the odds for the members of a prediction that fill one codeword."""
+
+    def learn(self, prediction: Prediction, values: Values) -> None:
+        """Take in the true values of a prediction."""
+
+
+class Traversal:
+    """Leads a model through the passes of one page."""
+
+    def __init__(self, model: Model[Any], shuffle: Shuffle, workers: Workers) -> None:
+        self._model, self._shuffle, self._workers = model, shuffle, workers
+        self._grouped = functools.lru_cache(3)(lambda size, part_size: group(shuffle.slots(size), part_size))
+
+    def run(self, current: Pass, coder: Coder) -> Values:
+        """Go through a pass, and return its values in the order of their slots."""
+        if current.phase is None:
+            shuffled = coder(current, 0, lambda _, known: np.zeros(len(known), np.int16))
+            self._model.place(current, shuffled[self._shuffle.slots(current.size)])
+            return shuffled
+
+        self._model.begin(current)
+        count = len(current.codewords)
+        together = -(-count // self._model.parts)
+        indices, members = self._grouped(current.size, together * len(current.codewords[0]))
+        shuffled = np.empty(current.size, np.uint16)
+        for first in range(0, count, together):
+            self._run_part(current, range(first, min(first + together, count)), indices, members, coder, shuffled)
+        return shuffled
+
+    def _run_part(self, current: Pass, part: range, indices: Any, members: Any, coder: Coder, shuffled: Values) -> None:
+        start, stop = current.codewords[part[0]].start, current.codewords[part[-1]].stop
+        prediction = self._model.predict(indices[start:stop], 256 * start // current.size)
+        values = np.empty(stop - start, np.uint16)
+
+        def code(codeword: int) -> None:
+            slots = slice(current.codewords[codeword].start, current.codewords[codeword].stop)
+            shuffled[slots] = coder(current, codeword, self._model.odds(prediction, members[slots]))
+            put(values, members[slots], shuffled[slots])
+
+        self._workers.map(code, part)
+        self._model.learn(prediction, values)

@@ -1,0 +1,1 @@
+"""Rebuilds the models of the layered scheme: ``python -m training.layered DATA``."""

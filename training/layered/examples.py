@@ -1,0 +1,113 @@
+"""Training examples, taken from the very walk through a page that encryption makes."""
+
+import collections
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from blindpress.container.page import Geometry
+from blindpress.images.page import Raster
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.efforts import EFFORTS, Tuning
+from blindpress.schemes.layered.layout import PHASES, pyramid
+from blindpress.schemes.layered.models import document_context, photo_context
+from blindpress.schemes.layered.models.documents import DocumentModel
+from blindpress.schemes.layered.models.network import OUTPUTS
+from blindpress.schemes.layered.models.photographs import PhotoModel, network_name
+from blindpress.schemes.layered.models.weights import Weights
+from blindpress.schemes.layered.shuffle import Shuffle, scatter
+from blindpress.schemes.layered.traversal import Traversal
+
+_UNTUNED = replace(EFFORTS["default"], documents=Tuning(16, 1, 0, 0), photographs=Tuning(8, 1, 0, 0))
+_WIDTHS = {"phase": document_context.INPUTS} | {
+    kind: photo_context.regressor_count(channel) + photo_context.SUMMARIES
+    for channel, kind in enumerate(["first", "later"])
+}
+# No input depends on what a network says, so examples can be gathered with networks that say nothing.
+_SILENT = Weights(
+    {
+        f"{kind}{phase}.0": np.zeros((width, OUTPUTS), np.int16)
+        for kind, width in _WIDTHS.items()
+        for phase in range(len(PHASES))
+    }
+    | {"wrapped": np.zeros(1, np.uint16)},
+)
+
+
+@dataclass
+class Examples:
+    """For each network's name, pieces of Q8 inputs and of the targets that its loss takes."""
+
+    random: Generator
+    pieces: dict[str, list[tuple[NDArray[np.int16], NDArray[np.float32]]]] = field(
+        default_factory=lambda: collections.defaultdict(list)
+    )
+
+    def choose(self, count: int, share: float) -> NDArray[np.intp]:
+        return np.flatnonzero(self.random.random(count, np.float32) < share)
+
+    def add(self, network: str, inputs: NDArray[np.int16], targets: NDArray) -> None:
+        self.pieces[network].append((inputs[: len(targets)], targets.astype(np.float32)))
+
+    def shuffled(self) -> dict[str, NDArray]:
+        """Join each network's pieces, in a random order, as ``NAME.inputs`` and ``NAME.targets``."""
+        arrays = {}
+        while self.pieces:
+            network, pieces = self.pieces.popitem()
+            order = self.random.permutation(sum(len(targets) for _, targets in pieces))
+            for kind, columns in zip(("inputs", "targets"), zip(*pieces, strict=True), strict=True):
+                arrays[f"{network}.{kind}"] = np.concatenate(columns)[order]
+        return arrays
+
+
+class DocumentWatcher(DocumentModel):
+    """Keeps about 60,000 busy pixels of a page. The target is 1 for ink."""
+
+    examples: Examples
+
+    def learn(self, prediction, values):
+        busy_in_page = 4 * 4**self._pass.level * np.count_nonzero(self.context.regions == document_context.BUSY)
+        busy_in_page >>= self._pass.level  # Detail crowds together at coarse levels.
+        chosen = prediction.busy[self.examples.choose(len(prediction.busy), min(0.2, 60_000 / (busy_in_page + 1)))]
+        keys = np.empty((len(chosen), 16), np.uint64)
+        inputs = self.context.describe(prediction.positions[chosen], prediction.progress, keys)
+        self.examples.add(f"phase{self._pass.phase}", inputs, values[chosen, None] == 0)
+        super().learn(prediction, values)
+
+
+class PhotoWatcher(PhotoModel):
+    """Keeps a share of the samples. Targets are the miss and the scale in steps, and whether each guess hit."""
+
+    examples: Examples
+
+    def learn(self, prediction, values):
+        share = 0.11 if self._pass.channel else min(0.3, 30_000 / self._geometry.pixels)
+        chosen = self.examples.choose(len(values), share)
+        facts = np.empty((len(chosen), photo_context.FACTS), np.int32)
+        inputs = self.context.describe(prediction.positions[chosen], prediction.progress, facts).inputs
+        miss, scale = values[chosen] - facts[:, photo_context.FORECAST] / 16, facts[:, photo_context.SCALE] / 16
+        hits = facts[:, photo_context.GUESSES : photo_context.KEYS] == values[chosen, None]
+        self.examples.add(network_name(self._pass), inputs, np.column_stack([miss, scale, hits]))
+        super().learn(prediction, values)
+
+
+def gather(watcher: type, rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:
+    """Walk through every raster with a watcher, and return what it kept."""
+    examples, workers = Examples(random), Workers(1)
+    for raster in rasters:
+        geometry = Geometry(*raster.samples.shape, raster.depth)
+        model = watcher(geometry, _SILENT, _UNTUNED, workers)
+        model.examples = examples
+        stream = np.frombuffer(random.bytes(2 * geometry.pixels), np.uint8)
+        shuffle = Shuffle(lambda size, offset, stream=stream: stream[offset : offset + size], geometry.pixels)
+        traversal = Traversal(model, shuffle, workers)
+        for current in (one for stage in pyramid(geometry) for one in stage.passes):
+            truth = np.empty(current.size, np.uint16)
+            scatter(raster.samples[current.lattice()], shuffle.slots(current.size), truth)
+            traversal.run(
+                current, lambda one, at, _, truth=truth: truth[one.codewords[at].start : one.codewords[at].stop]
+            )
+    return examples.shuffled()
