@@ -2,7 +2,7 @@
 
     python benchmarks/mrf.py DATA [--pages "test/ccitt/*.png"] [--preset tuned]
 
-Every file is decrypted and compared. Times are processor time on one thread; a decode is the best of several, once compiled.
+Every file is decrypted and compared. Times are processor time on one thread, and a decode is the best of several.
 """
 
 import argparse
@@ -18,6 +18,8 @@ import blindpress as bp
 from blindpress.lab.reproduce.mrf import find_pictures
 from blindpress.lab.reproduce.mrf_points import measure
 
+SEEDS = 10
+
 
 def decode_seconds(small: bytes, key: bp.Key, repeats: int) -> float:
     decrypt = functools.partial(bp.decrypt, small, key, threads=1)
@@ -26,11 +28,16 @@ def decode_seconds(small: bytes, key: bp.Key, repeats: int) -> float:
 
 def lena(data: Path, key: bp.Key) -> None:
     picture = find_pictures(data)["lena"]
-    print("Lena, Rd 0.9      payload bpp  file bpp     BER  decode ms")
+    print(f"Lena, Rd 0.9      payload bpp  file bpp     BER  decode ms    mean of {SEEDS} seeds      worst")
     for name, options in {"paper, Rc 0.625": {"rc": 0.625}, "paper": {}, "tuned": {"preset": "tuned"}}.items():
-        small = bp.compress(bp.encrypt(picture, key, scheme="mrf", rd=0.9, **options), rd=0.9)
-        point, seconds = measure(picture, small, key, name), decode_seconds(small, key, 20)
-        print(f"{name:17} {point.payload_bpp:11.4f} {point.file_bpp:9.3f} {point.ber:7.4f} {1000 * seconds:10.1f}")
+        rows = []
+        for seed in range(SEEDS):
+            small = bp.compress(bp.encrypt(picture, key, scheme="mrf", rd=0.9, seed=seed, **options), rd=0.9)
+            point = measure(picture, small, key, name)
+            rows.append([point.payload_bpp, point.file_bpp, point.ber, 1000 * decode_seconds(small, key, 5)])
+        default, mean, worst = rows[0], np.mean(rows, axis=0), np.max(rows, axis=0)
+        print(f"{name:17} {default[0]:11.4f} {default[1]:9.3f} {default[2]:7.4f} {default[3]:10.1f}", end="")
+        print(f"    {mean[0]:.4f} {mean[2]:.4f} {mean[3]:5.1f}   {worst[0]:.4f} {worst[2]:.4f} {worst[3]:5.1f}")
 
 
 def round_trip(page: np.ndarray, key: bp.Key, **options: str) -> list[float]:

@@ -68,7 +68,7 @@ def test_a_half_rate_code_decodes_below_the_entropy_limit_only(flip_rate, decode
     """The limit is a flip rate of 0.11."""
     size = 8000
     bits = (np.random.default_rng(2).random(size) < flip_rate).astype(np.uint8)
-    graph = build_graph(words_for(size), size // 2 // LIFT, IRREGULAR, seed=0)
+    graph = build_graph(words_for(size), size // 2 // LIFT, Profile(((200, 8), (250, 2), (0, 3))), seed=0)
     beliefs = np.full(size, round(UNITS_PER_BIT * np.log2(1 / flip_rate - 1)), np.int16)
     checks = Checks(graph, syndrome(graph, bits), np.arange(size, dtype=np.uint32))
     failing = [checks.sweep(beliefs) for _ in range(60)][-1]

@@ -60,7 +60,7 @@ def test_the_default_is_exact_and_twice_equals_once(page, preset, key):
 
 
 def test_the_tuned_preset_shrinks_a_page_further_than_the_papers(key):
-    page = samples.document(420, 600)
+    page = samples.document(1600, 1400)[:360, :500]
     paper, tuned = (bp.compress(bp.encrypt(page, key, scheme="mrf", preset=name)) for name in ("paper", "tuned"))
     np.testing.assert_array_equal(np.asarray(bp.decrypt(tuned, key)), page)
     assert header_of(tuned).entry.plan.bits < 0.9 * header_of(paper).entry.plan.bits < 0.4 * page.size
@@ -126,7 +126,7 @@ def test_a_blind_cut_that_satisfies_its_checks_with_the_wrong_picture_is_refused
 
 @pytest.mark.parametrize("preset", ["paper", "tuned"])
 def test_a_budget_without_offers_is_kept_and_buys_more_with_more(preset, key):
-    page = samples.document(300, 400)
+    page = samples.document(1600, 1400)[:360, :400]
     sealed, errors = bp.encrypt(page, key, scheme="mrf", preset=preset, offers="none"), []
     for bpp in 0.25, 0.45, 1.2:
         small = bp.compress(sealed, bpp=bpp)
@@ -137,13 +137,13 @@ def test_a_budget_without_offers_is_kept_and_buys_more_with_more(preset, key):
 
 
 def test_the_relay_sees_sizes_and_no_map_of_the_ink(key):
-    text = samples.document(300, 400)[40:190]
+    text = samples.document(300, 400)[32:192]
     blank = np.ones_like(text)
     top, bottom = (
         header_of(bp.encrypt(np.vstack(halves), key, scheme="mrf", preset="tuned")).entries[-1].plan.lengths
         for halves in ((text, blank), (blank, text))
     )
-    assert [each.bits for each in top] == pytest.approx([each.bits for each in bottom], rel=0.25)
+    assert [each.bits for each in top] == pytest.approx([each.bits for each in bottom], rel=0.15)
 
     one, other = (take_apart(bp.encrypt(blank, key, scheme="mrf"))[1][0][1] for _ in range(2))
     assert np.unpackbits(np.frombuffer(one[1], np.uint8)).mean() == pytest.approx(0.5, abs=0.01)

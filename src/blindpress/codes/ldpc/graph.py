@@ -139,7 +139,7 @@ def row_parity(
     parity = 0
     for edge in range(starts[row], starts[row + 1]):
         word = np.int64(words[columns[edge]])
-        parity ^= (word | word << LIFT) >> shifts[edge]  # type: ignore[assignment]
+        parity ^= (word | word << LIFT) >> shifts[edge]
     return parity & 0xFFFFFFFF
 
 

@@ -52,7 +52,7 @@ def figures(example: Example, name: str, output: Path) -> list[Figure]:
         {"sweep": sweep, "ber": float(np.mean((beliefs < 0) != example.picture))}
         for sweep, beliefs in enumerate(example.beliefs, 1)
     ]
-    shown = np.unique(np.linspace(0, len(frames) - 1, 5).round().astype(int)) if frames else []
+    shown = sorted({quarter * (len(frames) - 1) // 4 for quarter in range(5) if frames})
     result = 255 * example.point.restored
     sheet = [(name, 255 * example.picture), ("ciphertext", 255 * example.ciphertext)]
     sheet += [(f"sweep {index + 1}: BER {rows[index]['ber']:.3f}", frames[index]) for index in shown]

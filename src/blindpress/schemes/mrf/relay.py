@@ -19,7 +19,6 @@ from blindpress.schemes.mrf.sections import (
     Length,
     Menu,
     Plan,
-    kept_count,
     read_bits,
     read_page,
     section_sizes,
@@ -27,8 +26,8 @@ from blindpress.schemes.mrf.sections import (
     write_sections,
 )
 
-# Bits for each pixel that most pages decode from at Rd = 1: with one level, and with many.
-_AMPLE_SINGLE_BPP, _AMPLE_PAGE_BPP = 0.5, 0.18
+# The rate that most pictures decode from at Rd = 1. More levels mean more pixels, each of which says less.
+_AMPLE_SINGLE_BPP, _AMPLE_PER_LEVEL, _AMPLE_PAGE_BPP = 0.5, 0.85, 0.18
 _START_AGAIN = "start from the file that encrypt wrote"
 
 
@@ -112,8 +111,15 @@ class _Cutter:
         longest = Entry(Plan(WHOLE, (Length(pixels, pixels),) * level_count), self.entries[0].tag)
         framing = section_cost(section_sizes(longest)[0]) + section_cost(max_bytes) - max_bytes
         bits = 8 * (max_bytes - framing)
-        ample = pixels * max(_AMPLE_PAGE_BPP, _AMPLE_SINGLE_BPP * 0.8 ** (level_count - 1))
-        shares = [entry.plan.share for entry in self.entries]
-        likely = [each for each in shares if min(kept_count(pixels, each), ample * math.sqrt(each / WHOLE)) <= bits]
-        share = max(likely, default=min(shares))
+        share = _likeliest_share([entry.plan.share for entry in self.entries], bits / pixels, level_count)
         return self.keep(Plan(share, lengths_within(self.levels(share), bits, DOPING_RATE)), guessed=True)
+
+
+def _likeliest_share(shares: list[int], bpp: float, level_count: int) -> int:
+    """Return the largest share that most pages decode at this rate, or else the one with the best chance."""
+    # With less than a quarter of the pixels, the levels no longer feed one another and shrink little.
+    codable = [share for share in shares if level_count == 1 or share >= WHOLE // 4]
+    ample = max(_AMPLE_PAGE_BPP, _AMPLE_SINGLE_BPP * _AMPLE_PER_LEVEL ** (level_count - 1))
+    likely = [share for share in codable if ample * math.sqrt(share / WHOLE) <= bpp]
+    raw = [share for share in shares if share / WHOLE <= bpp]
+    return max(likely + raw, default=min(codable or shares))

@@ -15,8 +15,8 @@ from blindpress.schemes.mrf.sections import Length
 
 # Doped bits for each check, the likeliest to win first. A level that coarser ones feed needs none.
 _DOPING_RATES = (0.1, 0.04, 0.25, 0.0)
-# Near its threshold a long code crawls: the last 1 % of size would triple everybody's time.
-_LONG_CODE_BITS, _LONG_CODE_SWEEPS = 100_000, 100
+# A long code crawls near its threshold, so it gets fewer sweeps, and one doping rate.
+_LONG_CODE_BITS, _LONG_CODE_SWEEPS, _LONG_CODE_DOPING_RATE = 100_000, 100, 0.2
 
 
 class Search:
@@ -52,6 +52,8 @@ def shortest_length(level: Level, prior: Prior, page: NDArray[np.uint8], rows: i
         search.vary_doping(rows)
     elif level.given.any():
         search.vary_rows(0)
+    elif level.raw.bits > _LONG_CODE_BITS:
+        search.vary_rows(_LONG_CODE_DOPING_RATE)
     else:
         for doping_rate in _DOPING_RATES:
             search.vary_rows(doping_rate)
