@@ -23,12 +23,12 @@ _RISK = _CERTAIN // 100
 
 
 @functools.cache
-def ranking() -> NDArray[np.uint16]:
+def ranking(longest: int = LONGEST_SEGMENT) -> NDArray[np.uint16]:
     """Rank the outputs of a segment by the erasure rate at which each is erased one time in a hundred.
 
     Returns
     -------
-    ndarray of uint16, shape (2, 2 * LONGEST_SEGMENT)
+    ndarray of uint16, shape (2, 2 * longest)
         For a segment of ``n`` outputs, ``[0, n + r]`` is the output of rank ``r``, from the least predictable, and
         ``[1, n + i]`` is the rank of output ``i``.
 
@@ -41,8 +41,8 @@ def ranking() -> NDArray[np.uint16]:
     def root(rates: Any) -> Any:
         return np.sqrt(rates << RATE_BITS).astype(np.int64)  # IEEE square roots are exact up to 2**52.
 
-    table, thresholds = np.zeros((2, 2 * LONGEST_SEGMENT), np.uint16), np.array([_RISK], np.int64)
-    while (size := 2 * len(thresholds)) <= LONGEST_SEGMENT:
+    table, thresholds = np.zeros((2, 2 * longest), np.uint16), np.array([_RISK], np.int64)
+    while (size := 2 * len(thresholds)) <= longest:
         thresholds = np.concatenate([_CERTAIN - root(_CERTAIN - thresholds), root(thresholds)])
         table[0, size : 2 * size] = order = np.argsort(thresholds, kind="stable")
         table[1, size + order] = np.arange(size)
