@@ -147,7 +147,7 @@ def decode(
         simd.store(llrs, (whole + i) * PATHS, simd.splat(source[i], PATHS))
     costs = simd.convert(simd.where(own_lanes() == 0, own_lanes(), _WORST), np.int32)
     ones = simd.splat(np.int16(0), PATHS)
-    origins, forks = notes, notes[16 * PATHS :]
+    origins, forks = notes, notes[17 * PATHS :]
     start = depth = 0
     while True:
         # A node's first output has its lowest rank, and its last the highest.
