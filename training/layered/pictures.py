@@ -79,7 +79,7 @@ def _typeset(random: Generator, side: int, smallest: int, largest: int, *, colou
 
 
 def _screen(photograph: Image.Image, random: Generator) -> NDArray[np.bool_]:
-    """Render grey as black and white: by error diffusion, a threshold, ordered dither, or a scanned printer's screen."""
+    """Render grey as black and white: by error diffusion, a threshold, ordered dither or a scanned screen."""
     grey, method = np.asarray(photograph, np.float32) / 255, random.random()
     rows, columns = np.indices(grey.shape)
     if method < 0.2:

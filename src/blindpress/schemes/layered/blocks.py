@@ -17,7 +17,7 @@ from blindpress.schemes.layered.layout import Pass, Stage
 
 @dataclass(frozen=True)
 class Lengths:
-    """What was measured of a stage, and the bytes that spell it. Block ``b`` has ``segments[firsts[b]:firsts[b + 1]]``."""
+    """What was measured of a stage, and its encoding. Block ``b`` has ``segments[firsts[b]:firsts[b + 1]]``."""
 
     grades: Numbers
     segments: Numbers

@@ -6,7 +6,7 @@ All of it follows from the page's public geometry.
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, chain, pairwise, repeat, takewhile
 
 from blindpress.container.page import Geometry
 
@@ -14,9 +14,8 @@ from blindpress.container.page import Geometry
 PHASES = ((1, 1), (0, 1), (1, 0))
 
 _TOP_PIXELS = 256
-_SHORTEST_CODEWORD = 1 << 12
-_LONGEST_CODEWORD = 1 << 16
-_CODEWORDS_PER_PLANE = 32
+SHORTEST_CODEWORD = 1 << 11
+_LONGEST_CODEWORD = 1 << 17
 
 
 @dataclass(frozen=True)
@@ -47,10 +46,24 @@ class Pass:
 
     @cached_property
     def codewords(self) -> list[range]:
-        """The slots of each codeword of a plane. All but the last have the same power of two."""
-        length = 1 << (self.size // _CODEWORDS_PER_PLANE).bit_length() >> 1
-        length = min(max(length, _SHORTEST_CODEWORD), _LONGEST_CODEWORD)
-        return [range(start, min(start + length, self.size)) for start in range(0, self.size, length)]
+        """The slots of each codeword of a plane. All but the last have a power of two.
+
+        The first are short, as a model learns most from the first samples. The rest are long, to need few lengths.
+        """
+        unit = 1 << (self.size // 32).bit_length() >> 1
+        multiples = chain((1, 1, 2, 2, 2), repeat(4))
+        lengths = (min(max(unit * multiple, SHORTEST_CODEWORD), _LONGEST_CODEWORD) for multiple in multiples)
+        starts = takewhile(lambda start: start < self.size, accumulate(lengths, initial=0))
+        return [range(*span) for span in pairwise([*starts, self.size])]
+
+    def parts(self, count: int) -> list[range]:
+        """Group the codewords into parts, each as large as all before it, or just over one in `count` of the pass."""
+        edges = [0]
+        for number, codeword in enumerate(self.codewords, 1):
+            before = self.codewords[edges[-1]].start
+            if codeword.stop - before >= min(before, self.size // count + 1) or codeword.stop == self.size:
+                edges.append(number)
+        return [range(*span) for span in pairwise(edges)]
 
 
 @dataclass(frozen=True)

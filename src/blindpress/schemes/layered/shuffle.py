@@ -79,8 +79,12 @@ def gather(shuffled: NDArray[Any], slots: NDArray[np.uint32], lattice: NDArray[A
 
 
 @kernel
-def group(slots: NDArray[np.uint32], part_size: int) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
-    """Sort samples into parts of `part_size` consecutive slots, keeping each part in raster order.
+def group(
+    slots: NDArray[np.uint32], starts: NDArray[np.int64], grain_bits: int
+) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    """Sort samples into the parts whose slots begin at `starts`, keeping each part in raster order.
+
+    Every start is a multiple of ``2**grain_bits``.
 
     Returns
     -------
@@ -90,12 +94,16 @@ def group(slots: NDArray[np.uint32], part_size: int) -> tuple[NDArray[np.uint32]
         For each slot, which member of its part fills it.
     """
     indices, members = np.empty_like(slots), np.empty_like(slots)
-    filled = np.zeros(len(slots) // part_size + 1, np.uint32)
+    part_of_grain, part = np.empty((len(slots) >> grain_bits) + 1, np.uint32), 0
+    for grain in range(len(part_of_grain)):
+        part += part + 1 < len(starts) and starts[part + 1] == grain << grain_bits
+        part_of_grain[grain] = part
+    filled = np.zeros(len(starts), np.uint32)
     for index in range(len(slots)):
-        part = np.uint32(slots[index] // np.uint32(part_size))
-        members[slots[index]] = filled[part]
-        indices[np.uint64(part * part_size + filled[part])] = index
-        filled[part] += 1
+        owner = part_of_grain[slots[index] >> np.uint32(grain_bits)]
+        members[slots[index]] = filled[owner]
+        indices[np.uint64(starts[owner] + filled[owner])] = index
+        filled[owner] += 1
     return indices, members
 
 

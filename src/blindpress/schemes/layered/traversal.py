@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.layout import Pass
+from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Pass
 from blindpress.schemes.layered.shuffle import Shuffle, group, put
 
 Values = NDArray[np.uint16]
@@ -30,7 +30,7 @@ class Model(Protocol[Prediction]):
 
     @property
     def parts(self) -> int:
-        """Into about how many parts a pass is cut."""
+        """The `count` for `Pass.parts`."""
 
     def place(self, top: Pass, values: Values) -> None:
         """Take in a pass of the top of the pyramid, in raster order."""
@@ -53,7 +53,7 @@ class Traversal:
 
     def __init__(self, model: Model[Any], shuffle: Shuffle, workers: Workers) -> None:
         self._model, self._shuffle, self._workers = model, shuffle, workers
-        self._grouped = functools.lru_cache(3)(lambda size, part_size: group(shuffle.slots(size), part_size))
+        self._grouped = functools.lru_cache(3)(self._group)
 
     def run(self, current: Pass, coder: Coder) -> Values:
         """Go through a pass, and return its values in the order of their slots."""
@@ -63,13 +63,15 @@ class Traversal:
             return shuffled
 
         self._model.begin(current)
-        count = len(current.codewords)
-        together = -(-count // self._model.parts)
-        indices, members = self._grouped(current.size, together * len(current.codewords[0]))
+        parts = current.parts(self._model.parts)
+        indices, members = self._grouped(current.size, tuple(current.codewords[part[0]].start for part in parts))
         shuffled = np.empty(current.size, np.uint16)
-        for first in range(0, count, together):
-            self._run_part(current, range(first, min(first + together, count)), indices, members, coder, shuffled)
+        for part in parts:
+            self._run_part(current, part, indices, members, coder, shuffled)
         return shuffled
+
+    def _group(self, size: int, starts: tuple[int, ...]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+        return group(self._shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)
 
     def _run_part(self, current: Pass, part: range, indices: Any, members: Any, coder: Coder, shuffled: Values) -> None:
         start, stop = current.codewords[part[0]].start, current.codewords[part[-1]].stop

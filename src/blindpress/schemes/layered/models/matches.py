@@ -1,4 +1,4 @@
-"""A memory of which value followed which exact surroundings: of little use in a photograph, and much in a screenshot."""
+"""A memory of which value followed which exact surroundings: little use in a photograph, much in a screenshot."""
 
 from typing import Any
 
