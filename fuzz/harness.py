@@ -56,19 +56,23 @@ ACTIONS = [offers, budget, by_receipt, tables, decrypt, salvage, measure]
 
 
 def exercise(raw, key):
-    """Run one input."""
+    """Run one input, and tell whether it was accepted."""
     action = ACTIONS[raw[0] % len(ACTIONS)] if raw else offers
-    body, _, measurements = raw[1:].partition(RECEIPT)
-    with contextlib.suppress(bp.Error):
-        if action is tables:
-            return tables(body, b"", key)
-        data, receipt, pixels = _framed(body, measurements, key)
-        if action in (offers, budget, by_receipt) or pixels <= MOST_PIXELS_TO_DECODE:
-            action(data, receipt, key)
-    return None
+    data, _, receipt = raw[1:].partition(RECEIPT)
+    try:
+        pixels = 0
+        if action is not tables:
+            data, receipt, pixels = framed(data, receipt, key)
+        if action in (decrypt, salvage, measure) and pixels > MOST_PIXELS_TO_DECODE:
+            return False
+        action(data, receipt, key)
+    except bp.Error:
+        return False
+    return True
 
 
-def _framed(body, measurements, key):
+def framed(body, measurements, key):
+    """Return the file and the receipt that an input stands for, and its number of pixels."""
     first, *pages = body.split(PAGE)
     manifest = records.unpack(first, Manifest, "the manifest")
     file_key = FileKey.unlock(manifest, key)[0]

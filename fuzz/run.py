@@ -7,6 +7,7 @@ FOLDER keeps the key, the corpus and the findings between runs.
 """
 
 import logging
+import os
 import sys
 import types
 from pathlib import Path
@@ -36,6 +37,9 @@ def main():
     corpus.mkdir(parents=True, exist_ok=True)
     if not (folder / "key").exists():
         bp.Key.generate().save(folder / "key")
+    # Without checks, a kernel would read past an array unnoticed. Checked kernels need a cache of their own.
+    os.environ.update(NUMBA_BOUNDSCHECK="1", NUMBA_CACHE_DIR=str(folder.resolve() / "kernels"))
+    assert "numba" not in sys.modules
     key = bp.Key.load(folder / "key")
     logging.disable()
     for number, seed in enumerate(harness.seeds(key, SCHEMES)):

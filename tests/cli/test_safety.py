@@ -29,6 +29,7 @@ def aliases(name):
         f"here/{name}",
         Path(name).resolve(),
         f"file://{Path(name).resolve()}",
+        f"local://{name}",
         "soft.tif",
         "hard.tif",
     ]

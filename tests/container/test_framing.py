@@ -140,3 +140,10 @@ def test_salvage_finds_the_pages_after_any_damage(lose_bytes):
         damaged = data[:position] + data[position + 1 :] if lose_bytes else flipped(data, position, 7)
         found = [entry.header.index for entry in surviving_entries(Container(io.BytesIO(damaged)))]
         assert found in ([1, 2], [0, 1, 2])
+
+
+def test_false_pages_cannot_order_unbounded_work_from_a_salvage():
+    headers = [replace(HEADER, index=index).encode() + records.table([100_000]) for index in range(2000)]
+    container = Container(io.BytesIO(replace(MANIFEST, page_count=2000).encode() + b"".join(headers) + bytes(200_000)))
+    assert 0 < len(list(surviving_entries(container))) < 2000
+    assert container.records.bytes_checked < 70 * container.records.size

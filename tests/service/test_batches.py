@@ -206,6 +206,7 @@ def test_an_archive_on_s3(batch, command, s3_url):
     one = f"{s3_url}/cut/a.png.blind"
     assert command(f"verify {one} -k my.key --against scans/a.png").status == 0
     assert "is an input" in command(f"compress {one} --offer half --force -o {one}").err
+    assert command(f"compress {s3_url}/cut --force -o {s3_url.replace('s3:', 's3a:')}//cut").status == 2
     assert command(f"compress {one}").status == 0
     assert "a.png.small.blind" in tree(f"{s3_url}/cut")
 

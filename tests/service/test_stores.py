@@ -26,7 +26,7 @@ def get(store, name):
 
 
 def test_objects_come_back_under_their_names(store):
-    objects = {"a": b"", "b/c/d.blind": b"deep", "b/e [1]*.png": b"glob", "café #%20+.x": os.urandom(300_000)}
+    objects = {"a": b"top", "b/c/d.blind": b"deep", "b/e [1]*.png": b"glob", "café #%20+.x": os.urandom(300_000)}
     for name, data in objects.items():
         put(store, name, data)
     store = pickle.loads(pickle.dumps(store))

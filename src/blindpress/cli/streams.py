@@ -15,7 +15,7 @@ from blindpress import files
 from blindpress.cli import console
 from blindpress.cli.scheme_flags import scheme_options
 from blindpress.errors import FileAccessError, UsageError
-from blindpress.service.stores import is_url, open_object
+from blindpress.service.stores import is_url, open_object, plain_url, without_local_protocol
 
 PIPE = "-"
 _STDIN, _STDOUT = 0, 1
@@ -38,7 +38,7 @@ def location(text: str) -> str:
     """Read an argument that is a path, a URL or ``-``."""
     if not text:
         raise argparse.ArgumentTypeError("the name is empty")
-    return text.removeprefix("file://")
+    return without_local_protocol(text)
 
 
 @contextlib.contextmanager
@@ -84,15 +84,10 @@ def _create(name: str, inputs: list[str | int], force: bool, private: bool) -> A
         return files.spooled(sys.stdout.buffer)
     if not is_url(name):
         return files.create(name, force=force, private=private, inputs=inputs)
-    if _plain_url(name) in [_plain_url(each) for each in inputs if isinstance(each, str)]:
+    if plain_url(name) in [plain_url(each) for each in inputs if isinstance(each, str)]:
         raise FileAccessError(f"{files.quoted(name)} is an input of this command", "choose another output name")
     store, inner = open_object(name)
     return store.create(inner, force=force)
-
-
-def _plain_url(url: str) -> str:
-    """Drop what two spellings of one URL may differ in: the protocol's alias and doubled slashes."""
-    return posixpath.normpath(url.partition("://")[2])
 
 
 def _inputs(arguments: argparse.Namespace) -> list[str | int]:

@@ -111,6 +111,7 @@ class RecordReader:
         self._origin = file.tell()
         self.size = file.seek(0, os.SEEK_END) - self._origin
         self.position = 0
+        self.bytes_checked = 0
 
     def peek(self, size: int) -> bytes:
         """Return up to `size` bytes, and stay in place."""
@@ -129,6 +130,7 @@ class RecordReader:
     def checked(self, size: int, what: str) -> bytes:
         """Read `size` bytes, and test the checksum that follows them."""
         self.require(size + CHECKSUM_BYTES, what)
+        self.bytes_checked += size
         data = self.peek(size)
         if self._file.read(CHECKSUM_BYTES) != checksum(data):
             raise DamagedError(f"the checksum of {what} does not match")

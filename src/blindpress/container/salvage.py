@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from blindpress.container.page import StoredPage
 from blindpress.container.reader import Container, Entry
-from blindpress.container.records import MAX_VARINT_BYTES, parse_varint
+from blindpress.container.records import MAX_VARINT_BYTES, RecordReader, parse_varint
 from blindpress.errors import DamagedError, LimitError
 
 _HEADER_START = b"\x95\x94"  # MessagePack: an array of five fields, the first an array of four.
@@ -16,11 +16,11 @@ _SEARCH_PASSES = 64
 def surviving_entries(container: Container) -> Iterator[Entry]:
     """Yield, in order, each page whose header and table are whole. After a damaged one, search for the next."""
     position, expected = container.first_page, 0
-    allowance = _SEARCH_PASSES * container.records.size  # False starts cannot order more reading than this.
+    records = container.records
+    allowance = records.bytes_checked + _SEARCH_PASSES * records.size  # False starts cannot order more than this.
     while expected < container.manifest.page_count:
-        for start, size in _candidates(container, position):
-            allowance -= size
-            if allowance < 0:
+        for start in _candidates(records, position):
+            if records.bytes_checked > allowance:
                 return
             with contextlib.suppress(DamagedError, LimitError):
                 entry = container.entry_at(start, "a page")
@@ -43,9 +43,8 @@ def surviving_page(container: Container, entry: Entry) -> StoredPage:
     return entry.holding(sections)
 
 
-def _candidates(container: Container, position: int) -> Iterator[tuple[int, int]]:
-    """Yield the start and the size of whatever looks like a page header from `position` on."""
-    records = container.records
+def _candidates(records: RecordReader, position: int) -> Iterator[int]:
+    """Yield the start of whatever looks like a page header from `position` on."""
     for base in range(position, records.size, _WINDOW):
         records.position = base
         window = records.peek(_WINDOW + MAX_VARINT_BYTES)
@@ -55,4 +54,4 @@ def _candidates(container: Container, position: int) -> Iterator[tuple[int, int]
                 with contextlib.suppress(DamagedError):
                     size, end = parse_varint(window, start)
                     if end == found and base + end + size <= records.size:
-                        yield base + start, size
+                        yield base + start

@@ -16,7 +16,7 @@ from blindpress.native.workers import Workers
 from blindpress.service import names
 from blindpress.service.executors import on_cluster, on_processes
 from blindpress.service.jobs import Job, Outcome, Task
-from blindpress.service.stores import Folder, Item, Store, StoreError, open_store
+from blindpress.service.stores import Folder, Item, Store, StoreError, is_url, open_store, plain_url
 
 _RETRY_SECONDS = (0.5, 2.0)
 _MAX_GROUP = 16
@@ -69,7 +69,7 @@ def _inputs(source: Store, target: Store | None, force: bool) -> Iterator[Item]:
     if target is None:
         return source.walk()
     inner, outer = (store.root.removesuffix("/") + "/" for store in (target, source))
-    if inner == outer:
+    if inner == outer or (is_url(inner) and plain_url(inner) == plain_url(outer)):
         raise UsageError("the outputs would go into the folder of the inputs", "name another folder with -o")
     if isinstance(target, Folder) and target.path.exists() and not target.path.is_dir():
         raise UsageError(f"{quoted(target.root)} is not a folder", "name a folder with -o")

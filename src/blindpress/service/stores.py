@@ -5,6 +5,7 @@ import contextlib
 import datetime
 import hashlib
 import os
+import posixpath
 import re
 import secrets
 import shutil
@@ -92,12 +93,26 @@ def is_url(location: str) -> bool:
     return re.match(r"[a-z][a-z0-9+]+://", location) is not None
 
 
+def without_local_protocol(location: str) -> str:
+    """Turn fsspec's URLs for local files into paths, which get the protection of paths."""
+    return re.sub(r"\A(file|local)://", "", location)
+
+
+def plain_url(url: str) -> str:
+    """Drop what two spellings of one URL may differ in: the protocol's alias, dots and doubled slashes.
+
+    Examples
+    --------
+    >>> plain_url("s3a://bucket//scans/./")
+    'bucket/scans'
+    """
+    return posixpath.normpath(url.partition("://")[2])
+
+
 def open_store(location: files.PathLike) -> Store:
     """Return the store at a folder's path or an fsspec URL, which need not exist yet."""
-    text = os.fspath(location)
-    if text.startswith("file://") or not is_url(text):
-        return Folder(text.removeprefix("file://"))
-    return Remote(text)
+    text = without_local_protocol(os.fspath(location))
+    return Remote(text) if is_url(text) else Folder(text)
 
 
 def open_object(url: str) -> tuple[Store, str]:

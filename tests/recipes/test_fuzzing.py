@@ -1,0 +1,29 @@
+"""The fuzzer's harness on seeded mutations, so that it keeps working and what it has covered stays covered."""
+
+import random
+import runpy
+from pathlib import Path
+
+import pytest
+
+HARNESS = runpy.run_path(str(Path(__file__).parents[2] / "fuzz" / "harness.py"))
+
+
+@pytest.fixture(scope="module")
+def seeds(key):
+    return list(HARNESS["seeds"](key, ["layered"]))
+
+
+def test_the_harness_rebuilds_the_very_file(small, key):
+    body = HARNESS["unframed"](small, key).partition(HARNESS["RECEIPT"])[0]
+    assert HARNESS["framed"](body, b"", key)[0] == small
+
+
+def test_mutations_behind_good_checksums_give_only_our_errors(seeds, key):
+    chance = random.Random(0)
+    accepted = []
+    for seed in seeds * 4:
+        position = chance.randrange(seed.index(HARNESS["PAGE"]), len(seed))
+        mutated = seed[:position] + chance.randbytes(chance.randrange(3)) + seed[position + chance.randrange(3) :]
+        accepted.append(HARNESS["exercise"](mutated, key))
+    assert set(accepted) == {True, False}
