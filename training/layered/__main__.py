@@ -35,8 +35,12 @@ SUBJECTS = {
 }
 # Hidden widths and steps of each network, for each model.
 RECIPES = {
-    "documents-default": ((96, 32), 12_000),
-    "photographs-default": ((96, 64), 8_000),
+    "documents-fast": ((32,), 6_000),
+    "documents-default": ((96, 32), 20_000),
+    "documents-max": ((192, 64), 24_000),
+    "photographs-fast": ((32,), 6_000),
+    "photographs-default": ((96, 64), 21_000),
+    "photographs-max": ((192, 128, 64), 18_000),
 }
 
 
@@ -69,7 +73,8 @@ def build(model: str, train: Path, work: Path) -> None:
             print(model, network, end=": ", flush=True)
             torch.manual_seed(0)
             inputs, targets = (np.load(folder / f"{network}.{part}.npy", "r") for part in ("inputs", "targets"))
-            layers = fitting.fit(inputs, targets, hidden, subject.loss, steps)
+            # Tuning on the page itself does most for the later channels, so they need less training.
+            layers = fitting.fit(inputs, targets, hidden, subject.loss, steps // (3 if "later" in network else 1))
             np.savez(checkpoint, **{f"{network}.{depth}": layer for depth, layer in enumerate(layers)})
         arrays |= np.load(checkpoint)
     np.savez_compressed(contents := io.BytesIO(), **arrays)

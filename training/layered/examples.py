@@ -21,7 +21,7 @@ from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import Shuffle, scatter
 from blindpress.schemes.layered.traversal import Traversal
 
-_UNTUNED = replace(EFFORTS["default"], documents=Tuning(16, 1, 0, 0), photographs=Tuning(8, 1, 0, 0))
+_UNTUNED = replace(EFFORTS["default"], documents=Tuning(8, 1, 0, 0), photographs=Tuning(8, 1, 0, 0))
 _WIDTHS = {"phase": document_context.INPUTS} | {
     kind: photo_context.regressor_count(channel) + photo_context.SUMMARIES
     for channel, kind in enumerate(["first", "later"])
@@ -69,11 +69,9 @@ class DocumentWatcher(DocumentModel):
     examples: Examples
 
     def learn(self, prediction, values):
-        busy_in_page = 4 * 4**self._pass.level * np.count_nonzero(self.context.regions == document_context.BUSY)
-        busy_in_page >>= self._pass.level  # Detail crowds together at coarse levels.
+        busy_in_page = 4 * self._regions.busy_count << self._pass.level  # Detail crowds together at coarse levels.
         chosen = prediction.busy[self.examples.choose(len(prediction.busy), min(0.2, 60_000 / (busy_in_page + 1)))]
-        keys = np.empty((len(chosen), 16), np.uint64)
-        inputs = self.context.describe(prediction.positions[chosen], prediction.progress, keys)
+        inputs, _ = self.describe(prediction, chosen)
         self.examples.add(f"phase{self._pass.phase}", inputs, values[chosen, None] == 0)
         super().learn(prediction, values)
 
@@ -84,7 +82,7 @@ class PhotoWatcher(PhotoModel):
     examples: Examples
 
     def learn(self, prediction, values):
-        share = 0.11 if self._pass.channel else min(0.3, 30_000 / self._geometry.pixels)
+        share = 0.08 if self._pass.channel else min(0.6, 60_000 / self._geometry.pixels)
         chosen = self.examples.choose(len(values), share)
         facts = np.empty((len(chosen), photo_context.FACTS), np.int32)
         inputs = self.context.describe(prediction.positions[chosen], prediction.progress, facts).inputs

@@ -36,6 +36,8 @@ def documents(train: Path, random: Generator) -> Iterator[Raster]:
             np.asarray(_typeset(random, 1600, 18, 48).convert("L"), np.float32), random.uniform(0, 1)
         )
         yield raster(page + random.normal(0, random.choice([0, 0, 4, 12]), page.shape) > random.uniform(110, 170))
+    for _ in range(16):
+        yield raster(_rule(random))
     for path in random.choice(sorted((train / "colour").iterdir()), 30, replace=False):
         yield raster(_screen(Image.open(path).convert("L").resize((1100, 1100), Image.Resampling.BICUBIC), random))
 
@@ -43,13 +45,18 @@ def documents(train: Path, random: Generator) -> Iterator[Raster]:
 def photographs(train: Path, random: Generator) -> Iterator[Raster]:
     """Yield each photograph as other cameras and programs might have left it, then screenshots."""
     colour = sorted((train / "colour").iterdir())
-    for path in sorted((train / "grey").iterdir()) + 2 * colour:
+    for path in sorted((train / "grey").iterdir()) + 3 * colour:
         picture = Image.open(path)
-        if path.parent.name == "colour" and random.random() < 0.25:
+        if path.parent.name == "colour" and random.random() < 0.5:
             picture = picture.convert("L")
         yield _develop(picture, random)
-    for _ in range(16):
+    for _ in range(20):
         screen = _typeset(random, 600, 11, 20, coloured=True)
+        draw, ink = ImageDraw.Draw(marks := Image.new("L", (1800, 1800))), tuple(random.integers(0, 256, 3))
+        for centre in random.integers(0, 1800, (random.integers(150), 2)):
+            draw.circle(centre.tolist(), 9, 200)
+        draw.line(random.integers(0, 1800, 12).tolist(), 255, 4)
+        screen.paste(ink, mask=marks.reduce(3))
         screen.paste(Image.open(random.choice(colour)).resize((160, 120)), tuple(random.integers(0, 400, 2)))
         yield Raster(np.atleast_3d(screen.convert("L") if random.random() < 0.25 else screen).copy(), 8)
 
@@ -76,6 +83,23 @@ def _typeset(random: Generator, side: int, smallest: int, largest: int, *, colou
             corners, outline="black", width=random.integers(1, 4)
         )
     return page
+
+
+def _rule(random: Generator) -> NDArray[np.bool_]:
+    """Draw the lines of a form, a chart or a score, and scan them slightly askew."""
+    page = _typeset(random, 1600, 18, 40).convert("L")
+    draw = ImageDraw.Draw(page)
+    draw.rectangle((0, int(random.integers(200, 800)), 1600, 1600), 255)
+    for _ in range(random.integers(10, 40)):
+        (start, stop), across = np.sort(random.integers(0, 1600, 2)), int(random.integers(1600))
+        width, upright = int(random.integers(1, 6)), random.random() < 0.35
+        for line in range(across, across + 20 * random.choice([1, 1, 5]), 20):
+            draw.line((line, start, line, stop) if upright else (start, line, stop, line), 0, width)
+    for _ in range(6):
+        draw.line(random.integers(0, 1600, 4).tolist(), 0, int(random.integers(2, 6)))
+    skewed = page.rotate(random.normal(0, 0.3), Image.Resampling.BICUBIC, fillcolor=255)
+    grain = gaussian_filter(random.normal(0, random.uniform(0, 35), (1600, 1600)), random.uniform(0.3, 0.9, 2))
+    return gaussian_filter(np.asarray(skewed, np.float32), 0.7) + grain > random.uniform(125, 165)
 
 
 def _screen(photograph: Image.Image, random: Generator) -> NDArray[np.bool_]:

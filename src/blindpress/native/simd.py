@@ -60,6 +60,18 @@ def store(_: Any, array: Any, index: Any, vector: Any) -> Any:
 
 
 @_function
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to bring an element into the cache."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        address = _address(context, builder, signature, values, cgutils.int8_t)
+        for_reading, keep_close, as_data = map(cgutils.int32_t, (0, 3, 1))
+        call(builder, "llvm.prefetch.p0", ir.VoidType(), address, for_reading, keep_close, as_data)
+
+    return types.void(array, index), emit
+
+
+@_function
 def gather(_: Any, array: Any, index: Any, offsets: Any) -> Any:
     """Read the element at ``index + offset`` for each lane of `offsets`."""
     vector = Vector(array.dtype, offsets.lanes)

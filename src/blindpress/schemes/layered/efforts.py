@@ -41,7 +41,7 @@ class Effort:
 
 _EFFORTS = (
     Effort("fast", Tuning(4, 1, 0, 0), Tuning(2, 1, 0, 0), 16, Code(40, 6, 256, 0)),
-    Effort("default", Tuning(8, 4, 8192, 3000), Tuning(8, 4, 16384, 3000), 28, Code(96, 4, 400, 0)),
+    Effort("default", Tuning(8, 4, 8192, 3000), Tuning(8, 4, 16384, 3000), 20, Code(128, 4, 400, 0)),
     Effort("max", Tuning(32, 1, 65536, 2000), Tuning(32, 1, 65536, 2000), 44, Code(128, 1, 512, 8)),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

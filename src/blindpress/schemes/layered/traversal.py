@@ -23,6 +23,7 @@ Coder = Callable[[Pass, int, Odds], Values]
 """Given a pass, the number of one of its codewords and the odds, the values in that codeword's slots."""
 
 Prediction = TypeVar("Prediction")
+_RECYCLED_BYTES = 24 << 20
 
 
 class Model(Protocol[Prediction]):
@@ -54,6 +55,8 @@ class Traversal:
     def __init__(self, model: Model[Any], shuffle: Shuffle, workers: Workers) -> None:
         self._model, self._shuffle, self._workers = model, shuffle, workers
         self._grouped = functools.lru_cache(3)(self._group)
+        # Once it has freed a block this large, glibc keeps smaller ones, and temporaries stop faulting pages in.
+        np.empty(_RECYCLED_BYTES, np.uint8)
 
     def run(self, current: Pass, coder: Coder) -> Values:
         """Go through a pass, and return its values in the order of their slots."""

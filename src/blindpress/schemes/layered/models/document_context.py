@@ -1,5 +1,6 @@
-"""What the network for documents is told about a pixel: its neighbours, and what followed them before on this page."""
+"""What the network for documents is told of a pixel: its neighbours, and what followed them elsewhere on the page."""
 
+import collections
 import functools
 from typing import Any
 
@@ -7,144 +8,139 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native import simd
-from blindpress.native.jit import kernel
-from blindpress.schemes.layered.layout import PHASES, Pass
-from blindpress.schemes.layered.models.canvas import MARGIN, Canvas, neighbours
+from blindpress.native.jit import inline, kernel
+from blindpress.schemes.layered.layout import Pass
+from blindpress.schemes.layered.models.canvas import Canvas, Offsets, neighbours
 from blindpress.schemes.layered.models.fixed import ONE, log2
 from blindpress.schemes.layered.models.network import Matrix, new_inputs
+from blindpress.schemes.layered.traversal import Values
 
 INK, PAPER = 1, -1
 INPUTS = 128
-BUSY, REGIONS = 0, 9
+KEYS = 16
 
-_EARLIER, _FELLOWS = 72, 24
+_RUN = 4  # Neighbours are read four at a time, from every other column of a row.
+_EARLIER, _FELLOWS = 64, 32
 _NEIGHBOURS = _EARLIER + _FELLOWS
 _PATTERNS = 14
-_SPREAD = np.uint64(0x9E3779B97F4A7C15), np.uint64(0xC2B2AE3D27D4EB4F)
+_ANYWHERE = 31
+
+
+def _in_runs(offsets: Offsets, count: int) -> Offsets:
+    """Choose `count` of the nearest `offsets` in whole runs, at most two to a row, listed row by row."""
+    lines = collections.defaultdict(list)
+    for row, column in offsets:
+        lines[row, column % 2].append(column)
+    runs = [(line, columns[first : first + _RUN]) for line, columns in lines.items() for first in (0, _RUN)]
+    runs.sort(key=lambda run: sum(run[0][0] ** 2 + column**2 for column in run[1]))
+    chosen = sorted((line, column) for line, columns in runs[: count // _RUN] for column in columns)
+    return [(row, column) for (row, _), column in chosen]
 
 
 @functools.cache
-def _patterns(phase: int) -> NDArray[np.uint64]:
-    """Return the sets of neighbours whose outcomes are counted, as two rows of masks over the words of `_describe`."""
-    earlier = neighbours(phase)[0][:_EARLIER]
-    discs = [(range(size), 0) for size in (8, 14, 22, 32, 44, 58, 72)]
-    with_fellows = [(range(size), 4) for size in (8, 16, 28)]
+def template(phase: int) -> Offsets:
+    """List the neighbours that the network sees: those of earlier passes, then fellows."""
+    earlier, fellows = neighbours(phase)
+    return _in_runs(earlier, _EARLIER) + _in_runs([(0, 0), *fellows], _FELLOWS)
+
+
+@functools.cache
+def _patterns(phase: int) -> NDArray[np.uint32]:
+    """Return the patterns whose outcomes are counted, one to a column.
+
+    The rows are three masks over the neighbours, then how many low bits of the pixel's row and column are ignored.
+    """
+    lanes = template(phase)
+    earlier, fellows = ([at for at in offsets if at in lanes] for offsets in neighbours(phase))
+    shapes = [earlier[:size] for size in (8, 18, 32, 48, 64)] + [earlier[:size] + fellows[:4] for size in (10, 24)]
     # A glyph is often seen again beside a different one, which spoils only one side of a large pattern.
-    sides = [
-        ([i for i, (row, column) in enumerate(earlier) if i < 8 or row * down + column * right >= 0], 0)
-        for down, right in ((0, 1), (0, -1), (1, 0), (-1, 0))
-    ]
-    masks = np.zeros((2, 16), np.uint64)
-    for pattern, (members, fellows) in enumerate(discs + with_fellows + sides):
-        mask = sum(1 << i for i in members) | (2**fellows - 1) * (1 + 2**32) << _EARLIER
-        masks[:, pattern] = mask % 2**64, mask >> 64
-    return masks
+    shapes += [earlier[:8] + [at for at in earlier[8:] if at[1] * side >= 0] for side in (1, -1)]
+    patterns = [(shape, _ANYWHERE, _ANYWHERE) for shape in shapes]
+    # The edge of a rule, or of a line of type, stays in one row or column for a long way.
+    patterns += [(earlier[:4], *stretch) for stretch in ((0, 5), (0, 8), (5, 0), (8, 0))]
+    patterns += [(earlier[:10], 0, _ANYWHERE)]
+    table = np.zeros((5, KEYS), np.uint32)
+    for number, (shape, *ignored) in enumerate(patterns):
+        mask = sum(1 << lanes.index(at) for at in shape)
+        table[:, number] = [mask >> shift & 0xFFFFFFFF for shift in (0, 32, 64)] + ignored
+    return table
 
 
 class DocumentContext:
-    """The state from which the pixels of one pass are described.
+    """The state from which the pixels of one pass are described. About `expected` of them will be."""
 
-    Attributes
-    ----------
-    regions : ndarray of uint8
-        For each pixel of the pass in raster order: `BUSY`, or, where the nearest `flat_size` known pixels agree, a
-        number below `REGIONS` for their colour and for how many further ones disagree.
-    """
-
-    def __init__(self, canvas: Canvas, current: Pass, flat_size: int) -> None:
+    def __init__(self, canvas: Canvas, current: Pass, expected: int) -> None:
         assert current.phase is not None
-        earlier, fellows = neighbours(current.phase)
-        self._pixels = canvas.padded.ravel()
-        self._offsets = canvas.offsets([(0, *at) for at in earlier[:_EARLIER] + fellows[:_FELLOWS]])
-        self._patterns = _patterns(current.phase)
-        self._level = current.level
-        row, column = PHASES[current.phase]
-        origin, row_step = canvas.offsets([(0, MARGIN + row, MARGIN + column), (0, 2, 0)])
-        self.regions = _classify(
-            self._pixels, self._offsets, origin, row_step, current.rows, current.columns, flat_size
-        )
-        busy = current.size - np.count_nonzero(self.regions)
-        self._counts = np.zeros(1 << min(int(4 * busy).bit_length(), 24), np.uint32)
+        self._pixels, self._width = canvas.padded.ravel(), canvas.padded.shape[2]
+        self._runs = canvas.offsets([(0, *at) for at in template(current.phase)[::_RUN]])
+        self._patterns, self._level = _patterns(current.phase), current.level
+        self._counts = np.zeros(1 << min((4 * expected).bit_length(), 22), np.uint32)
 
-    def describe(self, positions: NDArray[np.uint32], progress: int, keys: NDArray[np.uint64]) -> Matrix:
-        """Return the network's inputs for the pixels at `positions`, and fill a row of 16 `keys` for each.
+    def describe(self, positions: NDArray[np.uint32], progress: int, keys: NDArray[np.uint32]) -> Matrix:
+        """Return the network's inputs for the pixels at `positions`, and fill a row of `keys` for each.
 
         `progress` is the Q8 share of the pass that is known.
         """
         inputs = new_inputs(len(positions), INPUTS)
         setting = (ONE, ONE * (self._level == 0), ONE // 4 * min(self._level, 4), progress)
-        _describe(self._pixels, positions, self._offsets, self._patterns, inputs, keys)
+        _describe(self._pixels, self._width, positions, self._runs, self._patterns, inputs, keys)
         _recall(self._counts, keys, setting, inputs)
         return inputs
 
-    def count(self, keys: NDArray[np.uint64], bits: NDArray[np.uint16]) -> None:
+    def count(self, keys: NDArray[np.uint32], values: Values) -> None:
         """Record the outcome of each pixel that was described."""
-        _count(self._counts, keys, bits)
+        _count(self._counts, keys, values)
+
+
+@inline
+def _mix(keys: Any, more: Any) -> Any:
+    keys = (keys ^ more) * 0x9E3779B1
+    return keys ^ keys >> 15
 
 
 @kernel
-def _classify(pixels: Any, offsets: Any, origin: int, row_step: int, rows: int, columns: int, flat_size: int) -> Any:
-    regions = np.empty(rows * columns + 32, np.uint8)
-    for row in range(rows):
-        for column in range(0, columns, 32):
-            # Lanes past the end of a row read the margin below it, and the next row overwrites them.
-            at = origin + row * row_step + 2 * column
-            near = far = simd.splat(np.int8(0), 64)
-            for neighbour in range(flat_size):
-                near += simd.load(pixels, at + offsets[neighbour], 64)
-            for neighbour in range(flat_size, _EARLIER):
-                far += simd.load(pixels, at + offsets[neighbour], 64)
-            dissent = _EARLIER - flat_size - simd.where(near > 0, far, -far)
-            region = simd.convert(near > 0, np.int8) * 4 + 1
-            for threshold in 0, 6, 20:
-                region += simd.convert(dissent > threshold, np.int8)
-            region = simd.where(abs(near) == flat_size, region, BUSY)
-            simd.store(regions, row * columns + column, simd.convert(simd.reinterpret(region, np.uint16), np.uint8))
-    return regions[: rows * columns]
-
-
-@kernel
-def _describe(pixels: Any, positions: Any, offsets: Any, patterns: Any, inputs: Matrix, keys: Any) -> None:
-    gathered = np.empty((len(positions), _NEIGHBOURS), np.int8)
+def _describe(pixels: Any, width: int, positions: Any, runs: Any, patterns: Any, inputs: Matrix, keys: Any) -> None:
+    gathered = np.empty((len(positions), 2 * _NEIGHBOURS), np.int8)
     for i in range(len(positions)):
-        for neighbour in range(_NEIGHBOURS):
-            gathered[i, neighbour] = pixels[np.uint64(positions[i] + offsets[neighbour])]
-    first_masks, second_masks = simd.load(patterns, 0, 16), simd.load(patterns, 16, 16)
+        for run in range(_NEIGHBOURS // _RUN):
+            simd.store(gathered, 2 * (i * _NEIGHBOURS + run * _RUN), simd.load(pixels, positions[i] + runs[run], 8))
     for i in range(len(positions)):
-        near, far = simd.load(gathered, i * _NEIGHBOURS, 64), simd.load(gathered, i * _NEIGHBOURS + 64, 32)
-        simd.store(inputs, i * INPUTS, simd.convert(near, np.int16) * (ONE // 2))
-        simd.store(inputs, i * INPUTS + 64, simd.convert(far, np.int16) * (ONE // 2))
-        first, second = simd.bitmask(near > 0), simd.bitmask(far > 0) | simd.bitmask(far != 0) << np.uint64(32)
-        key = ((first_masks & first) ^ first_masks >> 1 ^ second_masks) * _SPREAD[0]
-        simd.store(keys, 16 * i, (key ^ key >> 29 ^ (second_masks & second)) * _SPREAD[1])
+        row, column = positions[i] // np.uint32(width), positions[i] % np.uint32(width)
+        key = _mix(row >> simd.load(patterns, 3 * KEYS, KEYS), simd.lane_numbers(simd.load(patterns, 0, KEYS)) << 24)
+        key = _mix(key, column >> simd.load(patterns, 4 * KEYS, KEYS))
+        for word in range(3):
+            seen = simd.reinterpret(simd.load(gathered, 2 * (i * _NEIGHBOURS + 32 * word), 64), np.int16) << 8 >> 1
+            simd.store(inputs, i * INPUTS + 32 * word, seen)
+            key = _mix(key, simd.load(patterns, word * KEYS, KEYS) & simd.bitmask(seen > 0))
+        simd.store(keys, i * KEYS, _mix(key, simd.load(patterns, 2 * KEYS, KEYS) & simd.bitmask(seen == 0)))
 
 
-# An entry of the counts holds 16 bits of the key, then 8 bits each of how often ink and paper followed.
+# An entry of the counts holds the top 16 bits of its key, then 8 bits each of how often ink and paper followed.
+@inline
+def _tallies(counts: Any, keys: Any, i: int) -> Any:
+    key = simd.load(keys, i * KEYS, KEYS)
+    for pattern in range(_PATTERNS):
+        simd.prefetch(counts, keys[np.uint64(min(i + 8, len(keys) - 1)), pattern] & len(counts) - 1)
+    entry = simd.gather(counts, 0, simd.reinterpret(key & len(counts) - 1, np.int32))
+    return simd.where((entry ^ key) >> 16 == 0, entry & 0xFFFF, 0)
+
+
 @kernel
 def _recall(counts: Any, keys: Any, setting: tuple[int, int, int, int], inputs: Matrix) -> None:
-    entries = np.zeros((len(keys), 16), np.int32)
     for i in range(len(keys)):
-        for pattern in range(_PATTERNS):
-            entries[i, pattern] = counts[keys[i, pattern] >> np.uint64(40) & np.uint64(len(counts) - 1)]
-    for i in range(len(keys)):
-        entry = simd.load(entries, 16 * i, 16)
-        check = simd.convert(simd.load(keys, 16 * i, 16) >> 8, np.int32)
-        entry = simd.where((entry ^ check) >> 16 == 0, entry, 0)
-        ink, paper = entry >> 8 & 255, entry & 255
+        tallies = simd.reinterpret(_tallies(counts, keys, i), np.int32)
+        ink, paper = tallies >> 8, tallies & 255
         leaning, experience = (log2(3 * ink + 1) - log2(3 * paper + 1)) >> 2, log2(ink + paper + 1) >> 2
         simd.store(inputs, i * INPUTS + _NEIGHBOURS, simd.convert(leaning, np.int16))
-        simd.store(inputs, i * INPUTS + _NEIGHBOURS + 16, simd.convert(experience, np.int16))
+        simd.store(inputs, i * INPUTS + _NEIGHBOURS + KEYS, simd.convert(experience, np.int16))
         inputs[i, 110], inputs[i, 111], inputs[i, 126], inputs[i, 127] = setting
 
 
 @kernel
-def _count(counts: Any, keys: Any, bits: NDArray[np.uint16]) -> None:
+def _count(counts: Any, keys: Any, values: Values) -> None:
     for i in range(len(keys)):
-        shift = 0 if bits[i] else 8
+        tallies, key, shift = _tallies(counts, keys, i), simd.load(keys, i * KEYS, KEYS), 0 if values[i] else 8
+        tallies = simd.where(tallies >> shift & 255 == 255, tallies >> 1 & 0x7F7F, tallies) + (1 << shift)
+        entries = key & 0xFFFF0000 | tallies
         for pattern in range(_PATTERNS):
-            at = keys[i, pattern] >> np.uint64(40) & np.uint64(len(counts) - 1)
-            check, entry = np.int64(keys[i, pattern] >> np.uint64(8)) & 0xFFFF0000, np.int64(counts[at])
-            tallies = entry & 0xFFFF if entry & 0xFFFF0000 == check else 0
-            if tallies >> shift & 255 == 255:
-                tallies = tallies >> 1 & 0x7F7F
-            counts[at] = check | tallies + (1 << shift)
+            counts[np.uint64(keys[i, pattern] & len(counts) - 1)] = simd.lane(entries, pattern)

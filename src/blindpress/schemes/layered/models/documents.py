@@ -4,7 +4,6 @@ Most of a page is flat, and there a counted table gives the odds. A network give
 """
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +15,10 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import Effort
 from blindpress.schemes.layered.layout import PHASES, Pass
 from blindpress.schemes.layered.models.canvas import Canvas
-from blindpress.schemes.layered.models.document_context import BUSY, INK, PAPER, REGIONS, DocumentContext
+from blindpress.schemes.layered.models.document_context import INK, KEYS, PAPER, DocumentContext
 from blindpress.schemes.layered.models.fixed import ONE, exp2, log2
 from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.regions import WIDEST, Regions
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
 from blindpress.schemes.layered.traversal import Llrs, Odds, Values
@@ -32,11 +32,12 @@ class Prediction:
     """The members of a part. `busy` lists those that the network saw, and `keys` has a row for each of them."""
 
     progress: int
+    indices: NDArray[np.uint32]
     positions: NDArray[np.uint32]
     regions: NDArray[np.uint8]
     llrs: Llrs
     busy: NDArray[np.uint32]
-    keys: NDArray[np.uint64]
+    keys: NDArray[np.uint32]
 
 
 class DocumentModel:
@@ -55,21 +56,27 @@ class DocumentModel:
 
     def begin(self, current: Pass) -> None:
         self._canvas.descend(current.level)
-        self._pass, self._network = current, self._networks[current.phase or 0]
-        self.context = DocumentContext(self._canvas, current, self._flat_size)
         self._tallies >>= 3
+        self._pass, self._network = current, self._networks[current.phase or 0]
+        self._regions = Regions(self._canvas, current, min(self._flat_size << current.level, WIDEST), self._tallies)
+        self._context = DocumentContext(self._canvas, current, self._regions.busy_count + current.size // 32)
 
     def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
         positions = self._canvas.positions(self._pass, indices)
-        regions, llrs, busy = _predict_flat(self.context.regions, indices, self._tallies)
-        keys = np.empty((len(busy), 16), np.uint64)
+        regions, llrs, busy = self._regions.predict(indices)
+        keys = np.empty((len(busy), KEYS), np.uint32)
 
         def predict_busy(rows: slice) -> None:
-            inputs = self.context.describe(take(positions, busy[rows]), progress, keys[rows])
+            inputs = self._context.describe(take(positions, busy[rows]), progress, keys[rows])
             _put_llrs(llrs, busy[rows], self._network(inputs))
 
         self._workers.map(predict_busy, batches(len(busy), self._workers.count))
-        return Prediction(progress, positions, regions, llrs, busy, keys)
+        return Prediction(progress, indices, positions, regions, llrs, busy, keys)
+
+    def describe(self, prediction: Prediction, members: NDArray[np.uint32]) -> tuple[Matrix, NDArray[np.uint32]]:
+        """Return the network's inputs and the keys for some members of a prediction that has not been learned yet."""
+        keys = np.empty((len(members), KEYS), np.uint32)
+        return self._context.describe(take(prediction.positions, members), prediction.progress, keys), keys
 
     def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
         return lambda _, __: take(prediction.llrs, members)
@@ -77,16 +84,18 @@ class DocumentModel:
     def learn(self, prediction: Prediction, values: Values) -> None:
         doubtful = prediction.busy[abs(take(prediction.llrs, prediction.busy)) < _DOUBTFUL_LLR]
         lessons = doubtful[choose_lessons(len(doubtful), len(prediction.busy), self._tuning)]
-        keys = np.empty((len(lessons), 16), np.uint64)
-        inputs = self.context.describe(take(prediction.positions, lessons), prediction.progress, keys)
-        answers = take(values, lessons)
+        inputs, answers = self.describe(prediction, lessons)[0], take(values, lessons)
 
         def tune() -> None:
-            self._network.tune(inputs, lambda outputs, rows: _gradient(outputs, answers[rows]), self._tuning.rate)
+            self._network.tune(
+                inputs, lambda outputs, rows: _gradient(outputs, answers[rows].copy()), self._tuning.rate
+            )
 
         def record() -> None:
-            self.context.count(prediction.keys, take(values, prediction.busy))
-            _record(self._canvas.padded.ravel(), prediction.positions, prediction.regions, values, self._tallies)
+            surprises = self._regions.learn(prediction.indices, prediction.regions, values)
+            self._context.count(self.describe(prediction, surprises)[1], take(values, surprises))
+            self._context.count(prediction.keys, take(values, prediction.busy))
+            _paint(self._canvas.padded.ravel(), prediction.positions, values)
 
         self._workers.map(lambda job: job(), [tune, record] if len(lessons) else [record])
 
@@ -96,27 +105,6 @@ class DocumentModel:
         prediction = self.predict(np.arange(current.size, dtype=np.uint32), 0)
         self._canvas.padded.ravel()[prediction.positions] = np.where(prediction.llrs < 0, PAPER, INK)
         return prediction.llrs < 0
-
-
-@kernel
-def _predict_flat(all_regions: Any, indices: NDArray[np.uint32], tallies: Any) -> Any:
-    """Return the region of each member, its LLR if that is flat, and the numbers of the busy members."""
-    counts, table = np.ones((2, 16), np.int32), np.empty(16, np.int16)
-    for region in range(1, REGIONS):
-        usual = 1 if region <= REGIONS // 2 else 0
-        counts[usual, region] = min(2 * tallies[usual, region] + 64, 1 << 30)
-        counts[1 - usual, region] = min(2 * tallies[1 - usual, region] + 1, 1 << 30)
-    simd.store(
-        table, 0, simd.convert((log2(simd.load(counts, 0, 16)) - log2(simd.load(counts, 16, 16))) >> 3, np.int16)
-    )
-
-    regions, llrs, busy = np.empty(len(indices), np.uint8), np.empty(len(indices), np.int16), np.empty_like(indices)
-    busy_count = np.uint64(0)
-    for i in range(len(indices)):
-        regions[i] = region = all_regions[indices[i]]
-        llrs[i], busy[busy_count] = table[region], i
-        busy_count += np.uint64(region == BUSY)
-    return regions, llrs, busy[:busy_count]
 
 
 @kernel
@@ -136,13 +124,6 @@ def _gradient(outputs: Matrix, values: Values) -> Matrix:
 
 
 @kernel
-def _record(pixels: Any, positions: Any, regions: Any, values: Values, tallies: Any) -> None:
-    # Several sets of tallies take turns, as each addition would otherwise wait for the one before it.
-    turns = np.zeros((4, 2, 16), np.int64)
+def _paint(pixels: NDArray[np.int8], positions: NDArray[np.uint32], values: Values) -> None:
     for i in range(len(positions)):
         pixels[positions[i]] = PAPER if values[i] else INK
-        turns[i & 3, values[i], regions[i]] += 1
-    for turn in range(4):
-        for value in range(2):
-            for region in range(REGIONS):
-                tallies[value, region] += turns[turn, value, region]

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 
 _MOST_HITS = 15
@@ -22,7 +23,7 @@ class Matches:
 
 
 @inline
-def _locate(table: Any, key: Any) -> Any:
+def locate(table: Any, key: Any) -> Any:
     mixed = np.uint64(np.uint32(key)) * np.uint64(0x9E3779B97F4A7C15)
     return mixed >> np.uint64(44) & np.uint64(len(table) - 1), np.int64(mixed >> np.uint64(32)) & 0xFFF
 
@@ -30,7 +31,7 @@ def _locate(table: Any, key: Any) -> Any:
 @inline
 def recall(table: Any, key: Any) -> Any:
     """Return the value held for `key`, and by how many times it has outnumbered others: zero if there is none."""
-    at, check = _locate(table, key)
+    at, check = locate(table, key)
     entry = np.int64(table[at])
     return entry & 0xFFFF, entry >> 16 & _MOST_HITS if entry >> 20 == check else 0
 
@@ -38,8 +39,10 @@ def recall(table: Any, key: Any) -> Any:
 @kernel
 def _remember(table: Any, facts: Any, column: int, values: Any) -> None:
     for i in range(len(values)):
-        for key in facts[i, column], facts[i, column + 1]:
-            at, check = _locate(table, key)
+        for match in range(column, column + 2):
+            simd.prefetch(table, locate(table, facts[np.uint64(min(i + 8, len(facts) - 1)), np.uint64(match)])[0])
+            key = facts[i, np.uint64(match)]
+            at, check = locate(table, key)
             held, hits = recall(table, key)
             hits = min(hits + 1, _MOST_HITS) if held == values[i] else hits >> 1
             table[at] = check << 20 | max(hits, 1) << 16 | (held if hits else values[i])

@@ -42,9 +42,9 @@ def batches(count: int, threads: int) -> list[slice]:
 
 
 def choose_lessons(candidates: int, predicted: int, tuning: Tuning) -> NDArray[np.intp]:
-    """Choose whole batches of the `candidates` among the samples that were `predicted`, each spread over the page."""
+    """Choose whole batches, evenly spaced, of the `candidates` among the samples that were `predicted`."""
     count = min(candidates, predicted // tuning.lesson_share, tuning.lesson_limit) // BATCH * BATCH
-    return (np.arange(count) * candidates // max(count, 1)).reshape(BATCH, -1 if count else 0).T.ravel()
+    return np.arange(count) * candidates // max(count, 1)
 
 
 class Network:
@@ -66,16 +66,17 @@ class Network:
         return self._activations(inputs)[-1]
 
     def tune(self, inputs: Matrix, gradient: Callable[[Matrix, slice], Matrix], rate: int) -> None:
-        """Take a step of gradient descent for each whole `BATCH` of `inputs`.
+        """Take a step of gradient descent for each whole `BATCH` of `inputs`, drawing each batch from end to end.
 
         ``gradient(outputs, rows)`` returns the Q8 derivative of the loss by the outputs of those rows. A weight moves
         by about `rate` times ``2**-22`` a step, whatever the size of its derivative.
         """
         if not self._states and len(inputs) >= BATCH:
             self._states = [_new_state(layer) for layer in self._layers]
-        for start in range(0, len(inputs) - BATCH + 1, BATCH):
-            rows = slice(start, start + BATCH)
-            activations = self._activations(inputs[rows])
+        steps = len(inputs) // BATCH
+        for step in range(steps):
+            rows = slice(step, steps * BATCH, steps)
+            activations = self._activations(np.ascontiguousarray(inputs[rows]))
             errors = gradient(activations[-1], rows)
             for depth in reversed(range(len(self._layers))):
                 errors, self._paired[depth] = _descend(

@@ -18,7 +18,7 @@ from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models.canvas import Canvas, neighbours
 from blindpress.schemes.layered.models.fixed import ONE, clip, log2
 from blindpress.schemes.layered.models.least_squares import TARGET, WEIGHT_BITS, LeastSquares
-from blindpress.schemes.layered.models.matches import Matches, recall
+from blindpress.schemes.layered.models.matches import Matches, locate, recall
 from blindpress.schemes.layered.models.network import Matrix, new_inputs
 
 # The columns of a description's facts. The four guesses are values that a sample may hit exactly.
@@ -110,9 +110,9 @@ def _gather(sheets: Any, positions: Any, offsets: Any) -> NDArray[np.int32]:
     around = np.empty((len(positions), len(offsets)), np.int32)
     for i in range(len(positions)):
         for group in range(0, len(offsets), 16):
-            for lane in range(16):
-                at = np.uint64(group + lane)
-                around[i, at] = sheets[np.uint64(positions[i] + offsets[at])]
+            simd.store(
+                around, i * len(offsets) + group, simd.gather(sheets, positions[i], simd.load(offsets, group, 16))
+            )
     return around
 
 
@@ -202,6 +202,8 @@ def _forecast(around: Any, weights: Any, facts: Any, regressors: Matrix, inputs:
 def _guess(around: Any, table: Any, largest: int, facts: Any, summaries: Any) -> None:
     """Name the values that a sample may hit exactly: a bound, a neighbour, and what followed like surroundings."""
     for i in range(len(around)):
+        for match in range(2):
+            simd.prefetch(table, locate(table, facts[np.uint64(min(i + 8, len(facts) - 1)), KEYS + match])[0])
         forecast, base = facts[i, FORECAST], facts[i, BASE]
         nearest = simd.load(around, i * around.shape[1], 4)
         distances = abs(nearest + (base - forecast))

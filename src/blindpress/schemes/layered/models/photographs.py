@@ -87,11 +87,14 @@ class PhotoModel:
 
         lessons = choose_lessons(len(values), len(values), self._tuning)
         fitted = slice(None, None, -(-len(values) // _FITTED_PER_PART))
-        for_network, for_fit = self._workers.map(describe, [lessons, fitted])
-        answers = values[lessons]
+        fitted = lessons if len(lessons) >= _FITTED_PER_PART else fitted
+        for_network = describe(lessons)
+        for_fit, answers = for_network if fitted is lessons else describe(fitted), values[lessons]
 
         def gradient(outputs: Any, rows: slice) -> Any:
-            return mixture.gradient(self._wrapped, outputs, for_network.facts[rows], answers[rows], self._pass.planes)
+            return mixture.gradient(
+                self._wrapped, outputs, for_network.facts[rows].copy(), answers[rows].copy(), self._pass.planes
+            )
 
         def tune() -> None:
             self._network.tune(for_network.inputs, gradient, self._tuning.rate)

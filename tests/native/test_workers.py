@@ -1,0 +1,38 @@
+"""The pool of threads."""
+
+import threading
+
+import pytest
+
+from blindpress.errors import UsageError
+from blindpress.native.workers import Workers
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_nested_maps_keep_their_order(threads):
+    with Workers(threads) as workers:
+        table = workers.map(lambda row: workers.map(lambda column: row * column, range(7)), range(9))
+    assert table == [[row * column for column in range(7)] for row in range(9)]
+
+
+def test_items_run_side_by_side():
+    meeting = threading.Barrier(3, timeout=60)
+    with Workers(3) as workers:
+        assert sorted(workers.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("failing", range(6))
+def test_a_failure_in_any_thread_reaches_the_caller(failing):
+    with Workers(3) as workers, pytest.raises(ZeroDivisionError):
+        workers.map(lambda item: 1 / (item - failing), range(6))
+
+
+@pytest.mark.parametrize("total", [0, 1, 7, 1000])
+def test_a_split_covers_its_range_once(total):
+    with Workers(3) as workers:
+        assert [item for span in workers.split(range, total, 3) for item in span] == list(range(total))
+
+
+def test_no_threads_is_refused():
+    with pytest.raises(UsageError):
+        Workers(0)

@@ -1,0 +1,138 @@
+"""The layout, the shuffle and the integer models, each against a plain reference."""
+
+import itertools
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy.special import expit
+
+from blindpress.container.page import Geometry
+from blindpress.schemes.layered import catalogue
+from blindpress.schemes.layered.layout import pyramid
+from blindpress.schemes.layered.models import least_squares, mixture, weights
+from blindpress.schemes.layered.models.network import BATCH, OUTPUTS, WEIGHT_BITS, Network
+from blindpress.schemes.layered.models.photo_context import FACTS, FORECAST, GUESSES, SCALE
+from blindpress.schemes.layered.shuffle import Shuffle
+
+sides = st.integers(1, 700)
+
+
+def shuffle_of(stream, capacity):
+    return Shuffle(lambda size, offset: np.frombuffer(stream, np.uint8, size, offset).copy(), capacity)
+
+
+@given(sides, sides, st.integers(1, 4), st.sampled_from([1, 8]), st.integers(1, 32))
+def test_the_pyramid_sends_every_sample_once(height, width, channels, depth, parts):
+    sent = np.zeros((height, width, channels), int)
+    for current in (one for stage in pyramid(Geometry(height, width, channels, depth)) for one in stage.passes):
+        assert sent[current.lattice()].shape == (current.rows, current.columns)
+        sent[current.lattice()] += 1
+        codewords = [current.codewords[number] for part in current.parts(parts) for number in part]
+        assert [codeword.start for codeword in codewords] == [0] + [codeword.stop for codeword in codewords[:-1]]
+        assert codewords[-1].stop == current.size
+    assert (sent == 1).all()
+
+
+def test_a_shuffle_is_fisher_yates_whatever_sizes_came_before():
+    stream = np.random.default_rng(0).bytes(4 * 70_000)
+    shuffle = shuffle_of(stream, 70_000)
+    for size in 5, 70_000, 300, 301, 1:
+        expected = []
+        for step, draw in enumerate(np.frombuffer(stream, "<u4", size).tolist()):
+            expected.append(step)
+            other = draw * (step + 1) >> 32
+            expected[step], expected[other] = expected[other], step
+        assert shuffle.slots(size).tolist() == expected
+
+
+def test_every_model_is_named_by_its_hash():
+    files = list(catalogue.FOLDER.glob("*.npz"))
+    assert files
+    for file in files:
+        assert file.stem.endswith(catalogue.digest(file.read_bytes()).hex())
+
+
+def random_layers(random, *widths):
+    shapes = itertools.pairwise(widths)
+    return [(random.normal(0, 2**WEIGHT_BITS / shape[0] ** 0.5, shape)).astype(np.int16) for shape in shapes]
+
+
+def test_the_network_is_a_rounded_matrix_product():
+    random = np.random.default_rng(0)
+    layers, signal = random_layers(random, 96, 64, OUTPUTS), random.integers(-9000, 9000, (100, 96), np.int16)
+    outputs = Network(layers)(signal)
+    for layer, floor in zip(layers, (0, -8191), strict=True):
+        signal = np.clip((signal.astype(np.int64) @ layer + 2048) >> WEIGHT_BITS, floor, 8191)
+    np.testing.assert_array_equal(outputs, signal)
+
+
+def test_tuning_teaches_a_network_a_new_function_and_leaves_the_model_alone():
+    random = np.random.default_rng(0)
+    layers, inputs = random_layers(random, 32, 64, OUTPUTS), random.integers(-256, 256, (200 * BATCH, 32), np.int16)
+    network, targets = Network(layers), abs(inputs)
+    before = np.square(network(inputs) - targets, dtype=float).mean()
+    network.tune(inputs, lambda outputs, rows: outputs - targets[rows], 40_000)
+    assert np.square(network(inputs) - targets, dtype=float).mean() < before / 4
+    assert np.square(Network(layers)(inputs) - targets, dtype=float).mean() == before
+
+
+def test_least_squares_finds_planted_weights():
+    random = np.random.default_rng(0)
+    rows, planted = random.normal(0, 200, (8000, 64)), random.normal(0, 0.1, 64)
+    planted[least_squares.TARGET] = 0
+    rows[:, least_squares.TARGET] = rows @ planted + random.normal(0, 32, len(rows))
+    fit = least_squares.LeastSquares(64)
+    fit.add(rows.round().astype(np.int16))
+    np.testing.assert_allclose(fit.weights / 2**least_squares.WEIGHT_BITS, planted, atol=0.01)
+    assert fit.surprise / 256 == pytest.approx(np.log2(32 / 128), abs=0.1)
+
+
+class Mixtures:
+    """Random outputs of a network, the distributions that they stand for in floating point, and samples of those."""
+
+    def __init__(self, depth, scale):
+        random, count = np.random.default_rng(depth), 300
+        self.wrapped = weights.load("photographs-default", catalogue.current("photographs-default")).arrays["wrapped"]
+        self.outputs = random.normal(0, 150, (count, OUTPUTS)).astype(np.int16)
+        self.outputs[:, 4:8] -= 1000
+        self.facts = np.zeros((count, FACTS), np.int32)
+        self.facts[:, FORECAST], self.facts[:, SCALE] = 2**depth * 8 + random.integers(-99, 99, count), 16 * scale
+        self.facts[:, GUESSES : GUESSES + 4] = 2**depth // 2 + random.integers(-9, 9, (count, 4))
+        self.levels = np.arange(2**depth)
+        self.values = np.array(
+            [random.choice(self.levels, p=p / p.sum()) for p in self.masses(self.outputs)], np.uint16
+        )
+
+    def masses(self, outputs):
+        outputs, scale = outputs[..., None] / 256, self.facts[:, SCALE, None, None] / 16
+        away = self.levels - self.facts[:, FORECAST, None, None] / 16 - outputs[:, 8:12] * scale
+        width, weight = scale * 2 ** outputs[:, 12:16], 2 ** outputs[:, :8]
+        logistics = expit((away + 0.5) / width) - expit((away - 0.5) / width)
+        spikes = self.facts[:, GUESSES : GUESSES + 4, None] == self.levels
+        return (weight * np.concatenate([logistics, spikes], axis=1)).sum(1) / weight.sum(1)
+
+    def bits(self, outputs):
+        return -np.log2(self.masses(outputs)[np.arange(len(self.values)), self.values])
+
+
+@pytest.mark.parametrize(("depth", "scale"), [(8, 0.5), (8, 5), (12, 60)])
+def test_the_planes_of_a_mixture_cost_what_the_whole_sample_does(depth, scale):
+    case = Mixtures(depth, scale)
+    rows, cost = np.empty((len(case.values), mixture.COLUMNS), np.int32), 0
+    mixture.build(case.outputs, case.facts, rows)
+    for plane in range(depth):
+        llrs = mixture.plane_llrs(case.wrapped, rows, plane, case.values & (2**plane - 1))
+        cost += np.logaddexp2(0, np.where(case.values >> plane & 1, llrs, -llrs) / 32)
+    assert abs(cost - case.bits(case.outputs)).mean() < 0.06
+
+
+@pytest.mark.parametrize(("depth", "scale"), [(8, 2), (10, 15)])
+def test_the_gradient_of_a_mixture_is_that_of_its_cost(depth, scale):
+    case = Mixtures(depth, scale)
+    found = mixture.gradient(case.wrapped, case.outputs, case.facts, case.values, depth) / 256
+    for output in 0, 5, 9, 14:
+        nudge = np.eye(OUTPUTS)[output]
+        expected = (case.bits(case.outputs + nudge) - case.bits(case.outputs - nudge)) * 128
+        assert np.linalg.norm(found[:, output] - expected) < 0.25 * np.linalg.norm(expected)
