@@ -38,7 +38,8 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
     findings = [
         *ranking_findings,
         "Payload counts doped bits and checks, as the paper does. A whole file adds the wrapped key, tags and framing, "
-        "which weigh heavily on a picture of 10,000 pixels.",
+        "which weigh heavily on a picture of 10,000 pixels. The payload of layered includes its lengths and tags, and "
+        "that of JBIG its header.",
         "JBIG, from JBIG-KIT, stands in for the paper's JBIG2. It sees the plain picture, unless marked ciphertext."
         if has_jbig()
         else "The JBIG baselines are left out: install jbigkit-bin to have them.",

@@ -45,7 +45,8 @@ def measure(picture: Picture, small: bytes, key: Key, setting: str) -> Point:
     """Decrypt a compressed file. A result at a lower resolution is enlarged again."""
     summary = relay.info(small)
     payload_bits = len(stored_bits(small)) if summary.scheme == "mrf" else 8 * summary.pages[0].bytes
-    result = Image.fromarray(np.asarray(receiver.decrypt(small, key, threads=1)))
+    (page,) = receiver.Decryption(io.BytesIO(small), key, threads=1)  # `decrypt` would announce each lossy result.
+    result = Image.fromarray(np.asarray(page))
     restored = np.asarray(result.resize(picture.shape[::-1], Image.Resampling.NEAREST)) != 0
     return Point(setting, payload_bits / picture.size, summary.bpp, float(np.mean(restored != picture)), restored)
 
