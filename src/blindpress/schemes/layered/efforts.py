@@ -40,8 +40,8 @@ class Effort:
 
 
 _EFFORTS = (
-    Effort("fast", Tuning(4, 1, 0, 0), Tuning(2, 1, 0, 0), 16, Code(40, 6, 256, 0)),
-    Effort("default", Tuning(8, 4, 8192, 3000), Tuning(8, 4, 16384, 3000), 20, Code(128, 4, 400, 0)),
-    Effort("max", Tuning(32, 1, 65536, 2000), Tuning(32, 1, 65536, 2000), 44, Code(128, 1, 512, 8)),
+    Effort("fast", Tuning(4, 1, 0, 0), Tuning(2, 1, 0, 0), 8, Code(64, 8, 300, -4)),
+    Effort("default", Tuning(8, 3, 16384, 6000), Tuning(8, 4, 16384, 3500), 14, Code(128, 3, 400, 4)),
+    Effort("max", Tuning(32, 1, 65536, 3000), Tuning(32, 1, 65536, 2000), 40, Code(192, 1, 512, 12)),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

@@ -50,7 +50,7 @@ class Pass:
 
         The first are short, as a model learns most from the first samples. The rest are long, to need few lengths.
         """
-        unit = 1 << (self.size // 32).bit_length() >> 1
+        unit = 1 << (self.size // 24).bit_length() >> 1
         multiples = chain((1, 1, 2, 2, 2), repeat(4))
         lengths = (min(max(unit * multiple, SHORTEST_CODEWORD), _LONGEST_CODEWORD) for multiple in multiples)
         starts = takewhile(lambda start: start < self.size, accumulate(lengths, initial=0))
