@@ -27,10 +27,14 @@ class Cipher:
         """Shuffle a stage's share of the page's samples, and lay out their planes."""
         words = bits.new_words(stage.bits)
         for current, start in stage.starts():
-            shuffled = np.empty(current.size, samples.dtype)
-            scatter(samples[current.lattice()], self.shuffle.slots(current.size), shuffled)
-            pack(shuffled, current.planes, words, start)
+            self.shuffle_into(words, start, current, samples[current.lattice()])
         return words
+
+    def shuffle_into(self, words: bits.Words, start: int, current: Pass, values: NDArray[Any]) -> None:
+        """Shuffle the rows and columns of `values` of one pass, and write their planes from bit `start` on."""
+        shuffled = np.empty(current.size, values.dtype)
+        scatter(values, self.shuffle.slots(current.size), shuffled)
+        pack(shuffled, current.planes, words, start)
 
     def keystream(self, stage: Stage) -> NDArray[np.uint8]:
         return self._secrets.keystream(stage.offer, stage.bytes)

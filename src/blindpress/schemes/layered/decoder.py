@@ -22,6 +22,7 @@ from blindpress.schemes.layered.planes import add_plane, pack, unpack
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.shuffle import Shuffle
 from blindpress.schemes.layered.traversal import Llrs, Odds, Traversal, Values
+from blindpress.schemes.layered.wavelet.model import WaveletModel
 
 Solver = Callable[[int, Callable[[], Llrs]], NDArray[np.uint8]]
 """Given the number of a block and a way to get its LLRs, its plain bits."""
@@ -31,8 +32,8 @@ class PageDecoder:
     """Takes the stages of a page in order, each through one of `measure`, `follow` and `decode`."""
 
     def __init__(self, plan: Plan, model: bytes, shuffle: Shuffle, workers: Workers) -> None:
-        kind = DocumentModel if is_document(plan.geometry) else PhotoModel
-        self.model: Any = kind(plan.geometry, weights.load(plan.model_name, model), plan.effort, workers)
+        kind: Any = WaveletModel if plan.ladder else DocumentModel if is_document(plan.geometry) else PhotoModel
+        self.model: Any = kind(plan.ladder or plan.geometry, weights.load(plan.model_name, model), plan.effort, workers)
         self._traversal, self._workers = Traversal(self.model, shuffle, workers), workers
         self._code, self._page_bits = plan.effort.code, sum(stage.bits for stage in plan.stages)
         self.stages_run = 0

@@ -1,5 +1,7 @@
 """The owner's side of the layered scheme."""
 
+import logging
+
 from blindpress.container.page import Geometry
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
@@ -8,12 +10,21 @@ from blindpress.schemes.contract import Offers, Sealed
 from blindpress.schemes.layered import catalogue
 from blindpress.schemes.layered.cipher import Cipher
 from blindpress.schemes.layered.efforts import EFFORTS
+from blindpress.schemes.layered.layout import is_document
 from blindpress.schemes.layered.options import Encrypt
 from blindpress.schemes.layered.plan import Plan
 
 
 def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
     plan = Plan(Geometry(*raster.samples.shape, raster.depth), EFFORTS[options.effort])
+    if offers == "all" and not (is_document(plan.geometry) or raster.indexed):
+        from blindpress.schemes.layered.wavelet import offers as lossy
+
+        if sealed := lossy.seal(raster, plan.effort, secrets, workers):
+            return sealed
+        logging.getLogger("blindpress").info(
+            "a page is too small, plain or noisy for lossy offers; it has smaller sizes"
+        )
     model, cipher = catalogue.current(plan.model_name), Cipher(plan.stages, secrets)
     plaintexts = [cipher.plaintext(stage, raster.samples) for stage in plan.stages]
     sections = [cipher.encrypt(*pair) for pair in zip(plan.stages, plaintexts, strict=True)]

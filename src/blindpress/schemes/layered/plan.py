@@ -1,44 +1,53 @@
 """All that the three roles know of a page before they touch its data."""
 
 from dataclasses import dataclass
-from functools import cached_property
-from typing import Self
+from functools import cached_property, lru_cache
 
 from blindpress.container.page import Geometry, StoredPage
 from blindpress.errors import DamagedError, FormatError
 from blindpress.schemes.layered.efforts import EFFORTS, Effort
 from blindpress.schemes.layered.layout import Stage, is_document, pyramid
 from blindpress.schemes.layered.sections import Section
+from blindpress.schemes.layered.wavelet.ladder import Ladder
 
 
 @dataclass(frozen=True)
 class Plan:
+    """A page has the wavelet layout if it has a `ladder`, and otherwise the pixel layout."""
+
     geometry: Geometry
     effort: Effort
+    ladder: Ladder | None = None
 
-    @classmethod
-    def of(cls, page: StoredPage) -> Self:
+    @staticmethod
+    def of(page: StoredPage) -> "Plan":
         """Read a page's parameters, and check that it holds a section for each of its first few stages."""
-        known = [
-            plan for effort in EFFORTS.values() if (plan := cls(page.geometry, effort)).parameters == page.parameters
-        ]
-        if not known:
-            raise FormatError("the page has parameters that this blindpress does not know", "upgrade blindpress")
-        if not 1 <= len(page.sections) <= len(known[0].stages):
-            raise DamagedError(f"the page holds {len(page.sections)} of its {len(known[0].stages)} stages")
-        return known[0]
+        plan = _parse(page.geometry, page.parameters)
+        if not 1 <= len(page.sections) <= len(plan.stages):
+            raise DamagedError(f"the page holds {len(page.sections)} of its {len(plan.stages)} stages")
+        return plan
 
     @property
     def parameters(self) -> bytes:
-        return bytes([list(EFFORTS).index(self.effort.name)])
+        return bytes([list(EFFORTS).index(self.effort.name)]) + (self.ladder.encode() if self.ladder else b"")
 
     @property
     def model_name(self) -> str:
+        if self.ladder:
+            return "wavelet"
         return f"{'documents' if is_document(self.geometry) else 'photographs'}-{self.effort.name}"
 
     @cached_property
     def stages(self) -> list[Stage]:
-        return pyramid(self.geometry)
+        return self.ladder.stages if self.ladder else pyramid(self.geometry)
 
     def sections(self, page: StoredPage) -> list[Section]:
         return list(map(Section.parse, page.sections, self.stages))
+
+
+@lru_cache(4)
+def _parse(geometry: Geometry, parameters: bytes) -> Plan:
+    if not parameters or parameters[0] >= len(EFFORTS):
+        raise FormatError("the page has parameters that this blindpress does not know", "upgrade blindpress")
+    ladder = Ladder.parse(geometry, parameters[1:]) if parameters[1:] else None
+    return Plan(geometry, list(EFFORTS.values())[parameters[0]], ladder)

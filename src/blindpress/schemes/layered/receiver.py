@@ -1,5 +1,6 @@
 """The receiver's side of the layered scheme."""
 
+import itertools
 from typing import Any
 
 import msgspec
@@ -15,9 +16,14 @@ from blindpress.schemes.contract import Options, Restored
 from blindpress.schemes.layered.cipher import Cipher, shuffled_values
 from blindpress.schemes.layered.decoder import PageDecoder
 from blindpress.schemes.layered.layout import Stage
+from blindpress.schemes.layered.models import weights
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import Form
-from blindpress.schemes.layered.shuffle import gather
+from blindpress.schemes.layered.shuffle import gather, take
+from blindpress.schemes.layered.wavelet.intervals import Intervals
+from blindpress.schemes.layered.wavelet.ladder import Ladder
+from blindpress.schemes.layered.wavelet.qualities import decode as decode_qualities
+from blindpress.schemes.layered.wavelet.restoration import Restorer
 
 
 def restore(page: StoredPage, private: bytes, secrets: PageSecrets, options: Options, workers: Workers) -> Restored:
@@ -31,6 +37,11 @@ def measure(page: StoredPage, private: bytes, secrets: PageSecrets, workers: Wor
     if len(plaintexts) < len(reader.stages):
         raise TooFewBitsError("the page was cut blindly and does not wholly decode, so it gets no receipt")
     return reader.receipt(plaintexts)
+
+
+def qualities(page: StoredPage, private: bytes) -> dict[str, float]:
+    held = Plan.of(page).stages[: len(page.sections)]
+    return {stage.offer: psnr_db for stage, psnr_db in zip(held, decode_qualities(private), strict=False)}
 
 
 class Reader:
@@ -63,7 +74,11 @@ class Reader:
         """Make a picture of the verified plaintexts of the first stages, and infer what their last level lacks."""
         if not plaintexts:
             raise TooFewBitsError("the relay kept too few bits for even the smallest picture")
-        samples, last = self._samples(plaintexts), self.stages[len(plaintexts) - 1]
+        last = self.stages[len(plaintexts) - 1]
+        if self.plan.ladder:
+            samples = self._synthesise(self.plan.ladder, plaintexts)
+            return Restored(samples, last.offer, exact=last.offer == "exact", verified=True)
+        samples = self._samples(plaintexts)
         for stage in self.plan.stages[len(plaintexts) :]:
             for current in stage.passes if stage.reduction == last.reduction else ():
                 guesses = self._taught(plaintexts).model.infer(current)
@@ -85,6 +100,19 @@ class Reader:
         for index in range(self._decoder.stages_run, len(plaintexts)):
             self._decoder.follow(self.stages[index], plaintexts[index])
         return self._decoder
+
+    def _synthesise(self, ladder: Ladder, plaintexts: list[Words]) -> NDArray[Any]:
+        """Make a picture of the first stages of the wavelet layout."""
+        passes = ladder.passes[: sum(len(stage.passes) for stage in self.stages[: len(plaintexts)])]
+        if self._decoder and self._decoder.stages_run == len(plaintexts):
+            intervals = self._decoder.model.context
+        else:
+            self._decoder, intervals = None, Intervals(ladder)
+            sent = itertools.chain.from_iterable(map(shuffled_values, self.stages, plaintexts))
+            for current, (_, values) in zip(passes, sent, strict=True):
+                intervals.take(current, take(values, self.cipher.shuffle.slots(current.size)))
+        restorer = Restorer(weights.load(self.plan.model_name, self._model), self._workers)
+        return restorer.picture(intervals, passes[-1].rung)
 
     def _samples(self, plaintexts: list[Words]) -> NDArray[Any]:
         """Put the samples of the first stages in their places, at the resolution of the last of them."""

@@ -1,0 +1,78 @@
+"""The true coefficients of a page, which only the owner has."""
+
+import itertools
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.container.page import Geometry
+from blindpress.images.page import Raster
+from blindpress.native import simd
+from blindpress.native.jit import kernel
+from blindpress.schemes.layered.wavelet import transform
+from blindpress.schemes.layered.wavelet.bands import bands, colour_count
+from blindpress.schemes.layered.wavelet.intervals import cell_of, estimate_of
+from blindpress.schemes.layered.wavelet.ladder import Ladder, Refinement
+from blindpress.schemes.layered.wavelet.sheets import Sheets
+
+_PIXELS_PER_OPENING_COEFFICIENT = 100  # This many pixels to a coefficient that is not zero cost about 0.07 bpp.
+
+
+class Coefficients(Sheets):
+    """Sheets of coefficients. The even places of each level keep the lowpass from which the next was made."""
+
+    def __init__(self, raster: Raster) -> None:
+        super().__init__(geometry := Geometry(*raster.samples.shape, raster.depth))
+        planes = self.inside(0)
+        planes[:] = np.moveaxis(raster.samples, 2, 0)
+        planes -= 1 << raster.depth - 1
+        if colour_count(geometry) == 3:
+            transform.separate_colours(planes)
+        for channel, lowpass in enumerate(planes):
+            for level in range(self.top):
+                transform.analyse(picture := lowpass.copy())
+                self.inside(level)[channel], lowpass = picture, picture[::2, ::2]
+            self.inside(self.top)[channel, ::2, ::2] = lowpass
+        self._gains = np.exp2([band.gain / 8 for band in bands(geometry)])
+
+    def ladder(self) -> Ladder:
+        """Return a ladder with every plane that these coefficients need, and no offers yet."""
+        tallies = [_tally(self.of(band)) for band in bands(self.geometry)]
+        plane_counts = np.zeros((self.geometry.channels, self.top + 1), int)
+        plane_counts[0, -1] = 1  # Even a blank page has a pass.
+        for band, tally in zip(bands(self.geometry), tallies, strict=True):
+            np.maximum.at(plane_counts, (band.channel, band.level), np.flatnonzero(tally)[-1])
+        ladder = Ladder(self.geometry, tuple(plane_counts.ravel().tolist()))
+        found = (sum(tallies[band.number][plane + 1] for band, plane in work) for work in ladder.rungs.values())
+        enough = self.geometry.pixels / _PIXELS_PER_OPENING_COEFFICIENT
+        return replace(ladder, opening=sum(bool(total < enough) for total in itertools.accumulate(found)))
+
+    def values(self, current: Refinement) -> tuple[NDArray[np.uint8], float]:
+        """Return the value of each member of a pass, and about how much squared error the pass removes."""
+        return _values(self.flat, *self.members(current), self._gains)
+
+
+@kernel
+def _tally(band: Any) -> NDArray[np.int64]:
+    """Count the coefficients by the number of bits in their magnitude."""
+    tally = np.zeros(32, np.int64)
+    for row in range(len(band)):
+        for column in range(band.shape[1]):
+            tally[64 - simd.leading_zeros(np.int64(abs(band[row, column])))] += 1
+    return tally
+
+
+@kernel
+def _values(coefficients: Any, positions: Any, numbers: Any, planes: Any, gains: Any) -> Any:
+    values, removed = np.zeros(len(positions), np.uint8), 0.0
+    for i in range(len(positions)):
+        coefficient, plane = np.int64(coefficients[np.uint64(positions[i])]), np.int64(planes[i])
+        leading = abs(coefficient) >> plane
+        if leading:
+            values[i] = leading & 1 | 2 * (leading == 1 and coefficient < 0)
+            before = 16 * coefficient - estimate_of(cell_of(coefficient, plane + 1))
+            after = 16 * coefficient - estimate_of(cell_of(coefficient, plane))
+            removed += gains[numbers[i]] * (before * before - after * after)
+    return values, removed / 256

@@ -1,0 +1,182 @@
+"""The odds of each bit of the wavelet layout.
+
+Counted tables serve where the surroundings are calm or the coefficient is large, and networks everywhere else.
+"""
+
+import itertools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.native import simd
+from blindpress.native.jit import kernel
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.efforts import Effort, Tuning
+from blindpress.schemes.layered.layout import Pass
+from blindpress.schemes.layered.models.fixed import ONE, clip, exp2, log2
+from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.weights import Weights
+from blindpress.schemes.layered.shuffle import take
+from blindpress.schemes.layered.traversal import Llrs, Odds, Values
+from blindpress.schemes.layered.wavelet.bands import bands
+from blindpress.schemes.layered.wavelet.context import BUSY, LARGE, Context
+from blindpress.schemes.layered.wavelet.intervals import narrow
+from blindpress.schemes.layered.wavelet.ladder import Ladder, Refinement
+
+NETWORKS = ("first-edges", "first-diagonal", "later-edges", "later-diagonal")
+
+# For each effort: how the networks are tuned, and how many degrees of calm bypass them.
+_EFFORTS = {
+    "fast": (Tuning(2, 1, 0, 0), 10),
+    "default": (Tuning(2, 8, 4096, 1500), 7),
+    "max": (Tuning(8, 1, 65536, 1500), 4),
+}
+_SUREST_LLR, _CERTAIN_LLR = 20 * 32, 32 * 32
+_DOUBTFUL_LLR = 7 * 32  # The networks have little to learn from bits of which they are surer than this.
+
+Rows = NDArray[np.uint32]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """The members of a part. `busy` lists, for each network, those that it saw.
+
+    `llrs` has a row for the bit of the magnitude, and one for the sign in case that bit is set.
+    """
+
+    positions: NDArray[np.int64]
+    numbers: NDArray[np.uint8]
+    planes: NDArray[np.uint8]
+    classes: NDArray[np.uint8]
+    llrs: Llrs
+    busy: list[Rows]
+
+    def members(self, rows: Rows) -> list[Any]:
+        return [take(column, rows) for column in (self.positions, self.numbers, self.planes)]
+
+
+class WaveletModel:
+    """A `traversal.Model` for one page."""
+
+    def __init__(self, ladder: Ladder, weights: Weights, effort: Effort, workers: Workers) -> None:
+        self.context, self._workers = Context(ladder), workers
+        self._networks = [Network(weights.layers(name)) for name in NETWORKS]
+        self._tuning, self._calm_classes = _EFFORTS[effort.name]
+        self._kinds = np.array([band.kind for band in bands(ladder.geometry)], np.uint8)
+        self._tallies = np.zeros((2, len(NETWORKS), 16), np.int64)
+        self._rung: int | None = None
+        self.parts = self._tuning.parts
+
+    def place(self, top: Pass, values: Values) -> None:
+        raise AssertionError("the wavelet layout has no pass that is sent whole")
+
+    def begin(self, current: Pass) -> None:
+        assert isinstance(current, Refinement)
+        if current.rung != self._rung:
+            self._rung = current.rung
+            self.context.prepare(current)
+            for kind in {share.band.kind for share in current.shares}:
+                self._tallies[:, kind] >>= 1
+        self._members = self.context.members(current)
+
+    def predict(self, indices: Rows, progress: int) -> Prediction:
+        positions, numbers, planes = members = [take(column, indices) for column in self._members]
+
+        def classify(start: int, stop: int) -> NDArray[np.uint8]:
+            return self.context.classify(*(column[start:stop] for column in members), self._calm_classes)
+
+        classes = np.concatenate(self._workers.split(classify, len(indices), 1 << 14))
+        llrs, busy, ends = _look_up(self.context.flat, positions, self._kinds, numbers, classes, self._tallies)
+        by_kind = [busy[start:stop] for start, stop in itertools.pairwise([0, *ends])]
+        prediction = Prediction(positions, numbers, planes, classes, llrs, by_kind)
+
+        def ask(job: tuple[Network, Rows]) -> None:
+            network, rows = job
+            _put_llrs(llrs, rows, network(self.context.describe(*prediction.members(rows))))
+
+        pairs = zip(self._networks, by_kind, strict=True)
+        self._workers.map(
+            ask, [(net, rows[run]) for net, rows in pairs for run in batches(len(rows), self._workers.count)]
+        )
+        return prediction
+
+    def odds(self, prediction: Prediction, members: Rows) -> Odds:
+        return lambda plane, known: (
+            _sign_llrs(prediction.llrs[1], members, known) if plane else take(prediction.llrs[0], members)
+        )
+
+    def learn(self, prediction: Prediction, values: Values) -> None:
+        def tune(kind: int) -> None:
+            busy = prediction.busy[kind]
+            doubtful = busy[take(prediction.llrs[0], busy) < _DOUBTFUL_LLR]
+            lessons = doubtful[choose_lessons(len(doubtful), len(busy), self._tuning)]
+            if len(lessons):
+                inputs, answers = self.context.describe(*prediction.members(lessons)), take(values, lessons)
+                signed = take(prediction.llrs[1], lessons) != _CERTAIN_LLR
+                self._networks[kind].tune(
+                    inputs, lambda outputs, rows: _gradient(outputs, answers[rows], signed[rows]), self._tuning.rate
+                )
+
+        self._workers.map(tune, [kind for kind, busy in enumerate(prediction.busy) if len(busy) and self._tuning.rate])
+        _count(self._tallies, self._kinds, prediction.numbers, prediction.classes, values)
+        narrow(self.context.flat, prediction.positions, prediction.planes, values)
+
+
+@kernel
+def _look_up(cells: Any, positions: Any, kinds: Any, numbers: Any, classes: Any, tallies: Any) -> Any:
+    """Return the LLRs that the tables give, the busy members, and where those of each kind end among them."""
+    counts, table = np.empty(tallies.shape, np.int32), np.empty(tallies.shape[1:], np.int16)
+    for kind in range(len(table)):
+        for group in range(16):
+            counts[0, kind, group] = min(2 * tallies[0, kind, group] + (64 if group == LARGE else 1024), 1 << 30)
+            counts[1, kind, group] = min(2 * tallies[1, kind, group] + (56 if group == LARGE else 1), 1 << 30)
+        ratios = log2(simd.load(counts, 16 * kind, 16)) - log2(simd.load(counts, table.size + 16 * kind, 16))
+        simd.store(table, 16 * kind, simd.convert(ratios >> 3, np.int16))
+
+    llrs, busy = np.empty((2, len(classes)), np.int16), np.empty(len(classes), np.uint32)
+    ends, count = np.zeros(len(table), np.int64), np.uint64(0)
+    for i in range(len(classes)):
+        kind = kinds[numbers[i]]
+        llrs[0, i], llrs[1, i] = table[kind, classes[i]], 0 if cells[np.uint64(positions[i])] & 1 else _CERTAIN_LLR
+        busy[count] = i
+        count += np.uint64(classes[i] == BUSY)
+        ends[kind] = count
+    for kind in range(1, len(ends)):
+        ends[kind] = max(ends[kind], ends[kind - 1])
+    return llrs, busy, ends
+
+
+@kernel
+def _put_llrs(llrs: Llrs, rows: Rows, outputs: Matrix) -> None:
+    for i in range(len(rows)):
+        pair = clip((simd.load(outputs, i * OUTPUTS, 2) + 4) >> 3, np.int64(_SUREST_LLR))
+        llrs[0, rows[i]] = simd.lane(pair, 0)
+        llrs[1, rows[i]] = _CERTAIN_LLR if llrs[1, rows[i]] else simd.lane(pair, 1)
+
+
+@kernel
+def _sign_llrs(llrs: Llrs, members: Rows, known: Values) -> Llrs:
+    chosen = np.empty(len(members), np.int16)
+    for i in range(len(members)):
+        llr = llrs[members[i]]
+        chosen[i] = llr if known[i] else _CERTAIN_LLR
+    return chosen
+
+
+@kernel
+def _gradient(outputs: Matrix, values: Values, signed: Any) -> Matrix:
+    errors = np.zeros_like(outputs)
+    for i in range(len(values)):
+        odds = simd.minimum(simd.convert(simd.load(outputs, i * OUTPUTS, 2), np.int32), 12 * ONE)
+        chances_of_zero = exp2(odds + 26 * ONE - log2(exp2(odds + 16 * ONE) + (1 << 16)))
+        for bit in range(1 + (values[i] & signed[i])):
+            errors[i, bit] = simd.lane(chances_of_zero, bit) - (0 if values[i] >> bit & 1 else 1 << 10)
+    return errors
+
+
+@kernel
+def _count(tallies: Any, kinds: Any, numbers: Any, classes: Any, values: Values) -> None:
+    for i in range(len(values)):
+        tallies[values[i] & 1, kinds[numbers[i]], classes[i]] += 1

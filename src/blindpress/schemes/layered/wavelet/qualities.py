@@ -1,0 +1,45 @@
+"""The PSNR of each lossy offer, which the owner records for the key holder."""
+
+import itertools
+
+import numpy as np
+
+from blindpress.container.records import parse_table, varint
+
+_STEPS_PER_DB = 20
+_DB_BETWEEN_CHECKS = 6
+_BEST_DB = 200
+
+
+class Qualities:
+    """Restoring every offer would take longer than all else. So a few are checked, and correct the rest's forecasts."""
+
+    def __init__(self) -> None:
+        self._forecasts_db: list[float] = []
+        self._corrections_db: dict[float, float] = {}
+
+    def add(self, forecast_db: float, *, is_last: bool) -> bool:
+        """Note what the errors of the next offer's coefficients come to. Return whether to `check` that offer."""
+        self._forecasts_db.append(forecast_db)
+        return is_last or forecast_db >= max(self._corrections_db, default=-np.inf) + _DB_BETWEEN_CHECKS
+
+    def check(self, psnr_db: float) -> None:
+        """Note the PSNR of the latest offer's restored picture."""
+        self._corrections_db[self._forecasts_db[-1]] = min(psnr_db, _BEST_DB) - self._forecasts_db[-1]
+
+    def encode(self) -> bytes:
+        """Write by how much each offer betters the one before."""
+        corrections = np.interp(self._forecasts_db, *zip(*sorted(self._corrections_db.items()), strict=True))
+        steps = np.rint(_STEPS_PER_DB * (corrections + self._forecasts_db)).astype(int)
+        return b"".join(map(varint, np.diff(np.maximum.accumulate([0, *steps])).tolist()))
+
+
+def decode(private: bytes) -> list[float]:
+    """Return the PSNR in dB of each lossy offer.
+
+    Examples
+    --------
+    >>> decode(bytes([0xD8, 0x04, 5]))
+    [30.0, 30.25]
+    """
+    return [steps / _STEPS_PER_DB for steps in itertools.accumulate(parse_table(private))]

@@ -1,0 +1,64 @@
+"""The recipe of the model behind the wavelet layout: four networks for the odds, and the filter."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.nn import functional
+
+from blindpress.images.page import Raster
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.efforts import EFFORTS
+from blindpress.schemes.layered.models.weights import Weights
+from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE
+from blindpress.schemes.layered.wavelet.coefficients import Coefficients
+from blindpress.schemes.layered.wavelet.context import BUSY, Context
+from blindpress.schemes.layered.wavelet.intervals import narrow
+from blindpress.schemes.layered.wavelet.model import NETWORKS
+from training.layered import fitting
+from training.layered.examples import Examples
+
+_CROP = 320
+_CALM_CLASSES = 4
+# The share of the busy coefficients that is kept, for each network, in the rungs that lossy offers reach.
+_SHARES = (0.08, 0.12, 0.12, 0.2)
+_LAST_LOSSY_RUNG = 7
+
+
+def examples(rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:
+    """Walk through the middle of every raster. Targets are the two bits of a value, and whether the second is sent."""
+    kept = Examples(random)
+    for raster in rasters:
+        middle = (slice(max(side - _CROP, 0) // 2, (side + _CROP) // 2) for side in raster.samples.shape[:2])
+        truth = Coefficients(replace(raster, samples=raster.samples[tuple(middle)]))
+        ladder = truth.ladder()
+        context, rung = Context(ladder), None
+        for current in ladder.passes:
+            if current.rung != rung:
+                context.prepare(current)
+            rung, members = current.rung, context.members(current)
+            values = truth.values(current)[0].astype(np.uint16)
+            kinds = np.repeat(*zip(*((share.band.kind, share.count) for share in current.shares), strict=True))
+            rarity = (
+                1 if rung - RUNGS_PER_OCTAVE * (raster.depth - 8) >= _LAST_LOSSY_RUNG else 3 + 2 * (raster.depth - 8)
+            )
+            drawn = np.flatnonzero(random.random(current.size, np.float32) * rarity < np.take(_SHARES, kinds))
+            drawn = drawn[context.classify(*(column[drawn] for column in members), _CALM_CLASSES) == BUSY]
+            for kind in np.unique(kinds[drawn]):
+                chosen = drawn[kinds[drawn] == kind]
+                signed = values[chosen] & context.flat[members[0][chosen]] & 1
+                inputs = context.describe(*(column[chosen] for column in members))
+                kept.add(NETWORKS[kind], inputs, np.column_stack([values[chosen] & 1, values[chosen] >> 1, signed]))
+            narrow(context.flat, members[0], members[2], values)
+    return kept.shuffled()
+
+
+def loss(outputs: Tensor, targets: Tensor) -> Tensor:
+    """Return the bits spent on each coefficient, when the first two outputs are the base-2 log-odds of zeros."""
+    costs = functional.binary_cross_entropy_with_logits(outputs[:2] * -math.log(2), targets[:2], reduction="none")
+    return (costs[0] + targets[2] * costs[1]).mean() / math.log(2)
