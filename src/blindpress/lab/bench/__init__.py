@@ -1,0 +1,1 @@
+"""Sizes and times of the schemes, beside codecs that see the picture."""

@@ -1,0 +1,144 @@
+"""Codecs that see the picture, as methods. All work in memory but JBIG, whose times include starting a process."""
+
+import io
+import shutil
+import subprocess
+from collections.abc import Sequence
+from typing import Any
+
+import imagecodecs
+import numpy as np
+from numpy.typing import ArrayLike
+from PIL import Image
+
+from blindpress.lab.bench.methods import Cuts, Method, cuts_at
+from blindpress.lab.pictures import Picture, kind_of, read_pictures
+
+
+class Codec(Method):
+    blind = False
+
+
+class Png(Codec):
+    """Pillow with ``optimize``, or libpng at level 9 for 16 bits, which Pillow cannot hold in colour."""
+
+    name = "PNG"
+
+    def compress(self, picture: Picture) -> bytes:
+        if picture.dtype == np.uint16:
+            return bytes(imagecodecs.png_encode(picture, level=9))
+        return _saved(Image.fromarray(picture), "PNG", optimize=True)
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return imagecodecs.png_decode(small)
+
+
+class G4(Codec):
+    """Pillow's TIFF in one strip. The page is inverted, since the fax codes expect paper to be 0."""
+
+    name = "G4"
+
+    def accepts(self, picture: Picture) -> bool:
+        return kind_of(picture) == "document"
+
+    def encrypt(self, picture: Picture) -> Image.Image:
+        return Image.fromarray(~picture)
+
+    def compress(self, inverted: Image.Image) -> bytes:
+        return _saved(inverted, "TIFF", compression="group4", strip_size=1 << 30)
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return ~next(read_pictures(small))
+
+
+class Jbig(Codec):
+    """JBIG-KIT in one layer, where it is installed."""
+
+    name = "JBIG"
+
+    def accepts(self, picture: Picture) -> bool:
+        return kind_of(picture) == "document" and all(map(shutil.which, ("pbmtojbg", "jbgtopbm")))
+
+    def encrypt(self, picture: Picture) -> bytes:
+        return _saved(Image.fromarray(picture), "PPM")
+
+    def compress(self, pbm: bytes) -> bytes:
+        return subprocess.run(["pbmtojbg", "-q"], input=pbm, capture_output=True, check=True).stdout
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return next(read_pictures(subprocess.run(["jbgtopbm"], input=small, capture_output=True, check=True).stdout))
+
+
+class JpegLs(Codec):
+    """CharLS, with no colour transform."""
+
+    name = "JPEG-LS"
+
+    def accepts(self, picture: Picture) -> bool:
+        return kind_of(picture) != "document" and np.atleast_3d(picture).shape[2] != 2
+
+    def compress(self, picture: Picture) -> bytes:
+        return bytes(imagecodecs.jpegls_encode(picture, out=2 * picture.nbytes + 1024))  # Noise grows.
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return imagecodecs.jpegls_decode(small)
+
+
+class Jpeg2000(Codec):
+    """OpenJPEG's bare codestream, with the reversible wavelet and colour transform."""
+
+    name = "JPEG 2000"
+
+    def accepts(self, picture: Picture) -> bool:
+        return kind_of(picture) != "document"
+
+    def compress(self, picture: Picture) -> bytes:
+        return bytes(imagecodecs.jpeg2k_encode(picture, codecformat="j2k", reversible=True, numthreads=self.threads))
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return imagecodecs.jpeg2k_decode(small, numthreads=self.threads)
+
+
+class LossyJpeg2000(Jpeg2000):
+    """The 9/7 wavelet at given rates, through Pillow, which has the rate control."""
+
+    name = "JPEG 2000 lossy"
+
+    def __init__(self, threads: int, rates_bpp: Sequence[float] = ()) -> None:
+        super().__init__(threads)
+        self._rates_bpp = rates_bpp
+
+    def accepts(self, picture: Picture) -> bool:
+        return picture.dtype == np.uint8 and picture.shape[2:] in ((), (3,))
+
+    def cuts(self, sealed: Picture) -> Cuts:
+        return cuts_at(self._rates_bpp)
+
+    def compress(self, picture: Picture, bpp: float = 1.0) -> bytes:
+        colour = picture.ndim == 3
+        settings = {"irreversible": True, "no_jp2": True, "mct": int(colour), "quality_mode": "rates"}
+        return _saved(Image.fromarray(picture), "JPEG2000", quality_layers=[(24 if colour else 8) / bpp], **settings)
+
+
+class JpegXl(Codec):
+    """libjxl, lossless at effort 7. A document goes in at one bit, which is smaller and faster than at eight."""
+
+    name = "JPEG XL"
+
+    def compress(self, picture: Picture) -> bytes:
+        settings: dict[str, Any] = {"lossless": True, "effort": 7, "planar": False, "numthreads": self.threads}
+        if kind_of(picture) == "document":
+            return bytes(imagecodecs.jpegxl_encode(picture.view(np.uint8), bitspersample=1, **settings))
+        return bytes(imagecodecs.jpegxl_encode(picture, **settings))
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return imagecodecs.jpegxl_decode(small, numthreads=self.threads)
+
+
+LOSSLESS = (Png, G4, Jbig, JpegLs, Jpeg2000, JpegXl)
+
+
+def _saved(image: Image.Image, format_name: str, **settings: Any) -> bytes:
+    file = io.BytesIO()
+    image.save(file, format_name, **settings)
+    return file.getvalue()
