@@ -40,6 +40,10 @@ class FileAccessError(Error):
     """A file or store cannot be read or written, or writing it would destroy something."""
 
 
+class RelayError(Error):
+    """A relay cannot be reached, refuses the token, or fails."""
+
+
 class BadKeyError(Error):
     """A key or recipient cannot be read."""
 

@@ -27,15 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     add_key_flag(parser)
     streams.add_output_flags(parser, "the image's own name, beside FILE")
-    parser.add_argument(
-        "--format",
-        type=names.safe_name,
-        metavar="EXT",
-        help="png, tif, pdf and so on (default: the output's extension)",
-    )
-    parser.add_argument("--require", choices=["exact"], help="fail if the result is lossy or unverified")
+    add_picture_flags(parser)
     parser.add_argument("--page", type=int, metavar="N", help="decode only this page, counting from 1")
-    parser.add_argument("--allow-loss", action="store_true", help="accept a format that cannot hold everything")
     parser.add_argument(
         "--salvage",
         action="store_true",
@@ -46,6 +39,17 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_scheme_flags(parser, "Decrypt")
 
 
+def add_picture_flags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format",
+        type=names.safe_name,
+        metavar="EXT",
+        help="png, tif, pdf and so on (default: the output's extension)",
+    )
+    parser.add_argument("--require", choices=["exact"], help="fail if the result is lossy or unverified")
+    parser.add_argument("--allow-loss", action="store_true", help="accept a format that cannot hold everything")
+
+
 def run(arguments: argparse.Namespace) -> int:
     key = load_key(arguments)
     options = {name: getattr(arguments, name) for name in ("page", "require", "salvage")} | scheme_options(arguments)
@@ -53,10 +57,15 @@ def run(arguments: argparse.Namespace) -> int:
         return batches.run(arguments, jobs.Decrypt(key, options, arguments.format, arguments.allow_loss))
     with streams.open_input(arguments.input) as file, console.progress_bar("decrypting") as progress:
         pages = bp.Decryption(file, key, threads=arguments.threads, progress=progress, **options)
-        name = names.safe_name(pages.info.name) or names.safe_name(names.stem(arguments.input)) or "image"
-        name = names.with_suffix(name, pages.suffix(arguments.format))
-        destination = streams.output_name(arguments, name)
-        format_like = destination if Path(destination).suffix and not arguments.format else name
-        with streams.open_output(arguments, name, private=True) as output:
-            pages.write(output, format_like, allow_loss=arguments.allow_loss)
+        write_picture(arguments, pages)
     return console.EXIT_SALVAGED if pages.verdict.lost else 0
+
+
+def write_picture(arguments: argparse.Namespace, pages: "bp.Decryption") -> None:
+    """Decrypt to ``-o``, or under the name that the image had."""
+    name = names.safe_name(pages.info.name) or names.safe_name(names.stem(arguments.input)) or "image"
+    name = names.with_suffix(name, pages.suffix(arguments.format))
+    destination = streams.output_name(arguments, name)
+    format_like = destination if Path(destination).suffix and not arguments.format else name
+    with streams.open_output(arguments, name, private=True) as output:
+        pages.write(output, format_like, allow_loss=arguments.allow_loss)

@@ -20,7 +20,7 @@ from blindpress.service.stores import is_url, open_object, plain_url, without_lo
 PIPE = "-"
 _STDIN, _STDOUT = 0, 1
 # The arguments, of any command, that name something to read.
-_INPUTS = ("input", "key", "recipients_file", "receipt", "samples")
+_INPUTS = ("input", "key", "recipients_file", "receipt", "samples", "token_file")
 
 
 def add_output_flags(parser: argparse.ArgumentParser, default: str) -> None:

@@ -64,12 +64,17 @@ def is_opaque(name: str) -> bool:
     return re.fullmatch(rf"opaque-[0-9a-f]{{32}}{re.escape(SUFFIX)}", name.rpartition("/")[2]) is not None
 
 
+def state_folder() -> Path:
+    """Return where this user's secrets and unfinished work are kept."""
+    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "blindpress")  # noqa: PTH111
+
+
 def name_secret() -> bytes:
     """Return this user's secret for opaque names, made on first use.
 
     It cannot come from a recipient, which the relay may know. Decrypting does not need it.
     """
-    path = Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "blindpress", "names")  # noqa: PTH111
+    path = state_folder() / "names"
     try:
         with files.accessing("keep the secret for opaque names in", path):
             if not path.exists():
