@@ -84,8 +84,8 @@ class PhotoWatcher(PhotoModel):
     def learn(self, prediction, values):
         share = 0.08 if self._pass.channel else min(0.6, 60_000 / self._geometry.pixels)
         chosen = self.examples.choose(len(values), share)
-        facts = np.empty((len(chosen), photo_context.FACTS), np.int32)
-        inputs = self.context.describe(prediction.positions[chosen], prediction.progress, facts).inputs
+        description = self.describe(prediction, chosen)
+        inputs, facts = description.inputs, description.facts
         miss, scale = values[chosen] - facts[:, photo_context.FORECAST] / 16, facts[:, photo_context.SCALE] / 16
         hits = facts[:, photo_context.GUESSES : photo_context.KEYS] == values[chosen, None]
         self.examples.add(network_name(self._pass), inputs, np.column_stack([miss, scale, hits]))

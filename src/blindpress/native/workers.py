@@ -1,6 +1,7 @@
 """The threads of one call, and its progress."""
 
 import itertools
+import operator
 import os
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
@@ -82,6 +83,10 @@ class Workers:
         for other in started:
             other.result()
         return outcomes
+
+    def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
+        """Call each of the `jobs`, and return their outcomes in order."""
+        return self.map(operator.call, jobs)
 
     def split(self, function: Callable[[int, int], Outcome], total: int, grain: int = 1) -> list[Outcome]:
         """Apply ``function(start, stop)`` to ranges of about `grain` or more that cover ``range(total)``."""

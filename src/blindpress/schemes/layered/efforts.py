@@ -41,7 +41,7 @@ class Effort:
 
 _EFFORTS = (
     Effort("fast", Tuning(4, 1, 0, 0), Tuning(2, 1, 0, 0), 8, Code(64, 8, 300, -4)),
-    Effort("default", Tuning(8, 3, 16384, 6000), Tuning(8, 4, 16384, 3500), 14, Code(128, 3, 400, 4)),
+    Effort("default", Tuning(8, 3, 12288, 6000), Tuning(6, 4, 16384, 3500), 14, Code(128, 3, 400, 4)),
     Effort("max", Tuning(32, 1, 65536, 3000), Tuning(32, 1, 65536, 2000), 40, Code(192, 1, 512, 12)),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

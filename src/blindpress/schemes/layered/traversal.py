@@ -27,7 +27,7 @@ _RECYCLED_BYTES = 24 << 20
 
 
 class Model(Protocol[Prediction]):
-    """Predicts the passes of a page in order, a part at a time. Only `odds` is called from several threads."""
+    """Predicts the passes of a page in order, a part at a time."""
 
     @property
     def parts(self) -> int:
@@ -44,6 +44,9 @@ class Model(Protocol[Prediction]):
 
     def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
         """Give the odds for the members of a prediction that fill one codeword."""
+
+    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+        """List work that can go on while a prediction's codewords are decoded, in any order or at once."""
 
     def learn(self, prediction: Prediction, values: Values) -> None:
         """Take in the true values of a prediction."""
@@ -65,9 +68,10 @@ class Traversal:
             self._model.place(current, shuffled[self._shuffle.slots(current.size)])
             return shuffled
 
-        self._model.begin(current)
         parts = current.parts(self._model.parts)
-        indices, members = self._grouped(current.size, tuple(current.codewords[part[0]].start for part in parts))
+        starts = tuple(current.codewords[part[0]].start for part in parts)
+        jobs = [lambda: self._grouped(current.size, starts), lambda: self._model.begin(current)]
+        (indices, members), _ = self._workers.run(jobs)
         shuffled = np.empty(current.size, np.uint16)
         for part in parts:
             self._run_part(current, part, indices, members, coder, shuffled)
@@ -86,5 +90,5 @@ class Traversal:
             shuffled[slots] = coder(current, codeword, self._model.odds(prediction, members[slots]))
             put(values, members[slots], shuffled[slots])
 
-        self._workers.map(code, part)
+        self._workers.run([*(functools.partial(code, codeword) for codeword in part), *self._model.chores(prediction)])
         self._model.learn(prediction, values)

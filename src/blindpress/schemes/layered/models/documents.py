@@ -3,6 +3,8 @@
 Most of a page is flat, and there a counted table gives the odds. A network gives them for the rest.
 """
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -48,6 +50,7 @@ class DocumentModel:
         self._networks = [Network(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
         self._tuning, self._flat_size, self._workers = effort.documents, effort.flat_size, workers
         self._tallies = np.zeros((2, 16), np.int64)
+        self._homework: list[Callable[[], None]] = []
         self.parts = self._tuning.parts
 
     def place(self, top: Pass, values: Values) -> None:
@@ -81,15 +84,21 @@ class DocumentModel:
     def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
         return lambda _, __: take(prediction.llrs, members)
 
-    def learn(self, prediction: Prediction, values: Values) -> None:
-        doubtful = prediction.busy[abs(take(prediction.llrs, prediction.busy)) < _DOUBTFUL_LLR]
-        lessons = doubtful[choose_lessons(len(doubtful), len(prediction.busy), self._tuning)]
-        inputs, answers = self.describe(prediction, lessons)[0], take(values, lessons)
+    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+        """Finish tuning on the part before, and pick this part's lessons."""
 
-        def tune() -> None:
-            self._network.tune(
-                inputs, lambda outputs, rows: _gradient(outputs, answers[rows].copy()), self._tuning.rate
-            )
+        def pick_lessons() -> None:
+            lessons = _doubtful(prediction.llrs, prediction.busy)
+            lessons = lessons[choose_lessons(len(lessons), len(prediction.busy), self._tuning)]
+            self._lessons = lessons, self.describe(prediction, lessons)[0]
+
+        return [*self._homework, pick_lessons]
+
+    def learn(self, prediction: Prediction, values: Values) -> None:
+        inputs, answers = self._lessons[1], take(values, self._lessons[0])
+
+        def gradient(outputs: Matrix, rows: slice) -> Matrix:
+            return _gradient(outputs, answers[rows].copy())
 
         def record() -> None:
             surprises = self._regions.learn(prediction.indices, prediction.regions, values)
@@ -97,7 +106,10 @@ class DocumentModel:
             self._context.count(prediction.keys, take(values, prediction.busy))
             _paint(self._canvas.padded.ravel(), prediction.positions, values)
 
-        self._workers.map(lambda job: job(), [tune, record] if len(lessons) else [record])
+        # Steps of tuning must follow one another. Half overlap the recording, and half the next part's decoding.
+        tune = functools.partial(self._network.tune, inputs, gradient, self._tuning.rate)
+        self._homework = [functools.partial(tune, slice(1, None, 2))]
+        self._workers.run([record, functools.partial(tune, slice(0, None, 2))])
 
     def infer(self, current: Pass) -> NDArray[np.bool_]:
         """Guess a pass that was not sent: return the likelier bit of each pixel, in raster order."""
@@ -111,6 +123,15 @@ class DocumentModel:
 def _put_llrs(llrs: Llrs, members: NDArray[np.uint32], outputs: Matrix) -> None:
     for i in range(len(members)):
         llrs[members[i]] = min(max((outputs[i, 0] + 4) >> 3, -_SUREST_LLR), _SUREST_LLR)
+
+
+@kernel
+def _doubtful(llrs: Llrs, members: NDArray[np.uint32]) -> NDArray[np.uint32]:
+    doubtful, count = np.empty_like(members), np.uint64(0)
+    for member in members:
+        doubtful[count] = member
+        count += np.uint64(abs(llrs[member]) < _DOUBTFUL_LLR)
+    return doubtful[:count]
 
 
 @kernel

@@ -65,16 +65,18 @@ class Network:
         """Map rows of Q8 inputs, from `new_inputs`, to rows of Q8 outputs."""
         return self._activations(inputs)[-1]
 
-    def tune(self, inputs: Matrix, gradient: Callable[[Matrix, slice], Matrix], rate: int) -> None:
+    def tune(
+        self, inputs: Matrix, gradient: Callable[[Matrix, slice], Matrix], rate: int, share: slice = slice(None)
+    ) -> None:
         """Take a step of gradient descent for each whole `BATCH` of `inputs`, drawing each batch from end to end.
 
         ``gradient(outputs, rows)`` returns the Q8 derivative of the loss by the outputs of those rows. A weight moves
-        by about `rate` times ``2**-22`` a step, whatever the size of its derivative.
+        by about `rate` times ``2**-22`` a step, whatever the size of its derivative. `share` selects among the steps.
         """
         if not self._states and len(inputs) >= BATCH:
             self._states = [_new_state(layer) for layer in self._layers]
         steps = len(inputs) // BATCH
-        for step in range(steps):
+        for step in range(steps)[share]:
             rows = slice(step, steps * BATCH, steps)
             activations = self._activations(np.ascontiguousarray(inputs[rows]))
             errors = gradient(activations[-1], rows)

@@ -4,8 +4,8 @@ Least squares forecasts each sample, and a network turns that forecast and the n
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,8 +18,14 @@ from blindpress.schemes.layered.models import mixture
 from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.least_squares import LeastSquares
 from blindpress.schemes.layered.models.matches import Matches
-from blindpress.schemes.layered.models.network import Network, batches, choose_lessons
-from blindpress.schemes.layered.models.photo_context import FACTS, PhotoContext, is_colour_difference, regressor_count
+from blindpress.schemes.layered.models.network import Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.photo_context import (
+    FACTS,
+    Description,
+    PhotoContext,
+    is_colour_difference,
+    regressor_count,
+)
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.traversal import Odds, Values
 
@@ -50,6 +56,7 @@ class PhotoModel:
         self._wrapped = weights.arrays["wrapped"]
         self._network_for = functools.cache(lambda _, name: Network(weights.layers(name)))
         self._fit_for = functools.cache(lambda channel, _: LeastSquares(regressor_count(channel)))
+        self._homework: list[Callable[[], None]] = []
         self.parts = self._tuning.parts
 
     def place(self, top: Pass, values: Values) -> None:
@@ -64,14 +71,14 @@ class PhotoModel:
         fit = self._fit_for(current.channel, current.phase)
         fit.fade()
         self._pass, self._network = current, self._network_for(current.channel, network_name(current))
-        self.context = PhotoContext(self._geometry, self._canvas, current, fit, self._matches)
+        self._context = PhotoContext(self._geometry, self._canvas, current, fit, self._matches)
 
     def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
         positions = self._canvas.positions(self._pass, indices)
         facts, mixtures = np.empty((len(indices), FACTS), np.int32), np.empty((len(indices), mixture.COLUMNS), np.int32)
 
         def predict_rows(rows: slice) -> None:
-            inputs = self.context.describe(positions[rows], progress, facts[rows]).inputs
+            inputs = self._context.describe(positions[rows], progress, facts[rows]).inputs
             mixture.build(self._network(inputs), facts[rows], mixtures[rows])
 
         self._workers.map(predict_rows, batches(len(indices), self._workers.count))
@@ -80,27 +87,35 @@ class PhotoModel:
     def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
         return functools.partial(mixture.plane_llrs, self._wrapped, mixture.select(prediction.mixtures, members))
 
+    def describe(self, prediction: Prediction, members: NDArray[np.intp]) -> Description:
+        """Describe again some members of a prediction that has not been learned yet."""
+        facts = np.empty((len(members), FACTS), np.int32)
+        return self._context.describe(prediction.positions[members], prediction.progress, facts)
+
+    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+        """Tune on the part before, and pick this part's lessons. Tuning a part late lets it overlap decoding."""
+
+        def pick_lessons() -> None:
+            count = len(prediction.positions)
+            lessons = choose_lessons(count, count, self._tuning)
+            self._lessons = self._fitted = lessons, self.describe(prediction, lessons)
+            if len(lessons) < min(count, _FITTED_PER_PART):
+                fitted = np.arange(0, count, -(-count // _FITTED_PER_PART))
+                self._fitted = fitted, self.describe(prediction, fitted)
+
+        return [*self._homework, pick_lessons]
+
     def learn(self, prediction: Prediction, values: Values) -> None:
-        def describe(members: Any) -> Any:
-            positions = prediction.positions[members].copy()
-            return self.context.describe(positions, prediction.progress, np.empty((len(positions), FACTS), np.int32))
+        (lessons, description), network, depth = self._lessons, self._network, self._pass.planes
+        answers = values[lessons]
 
-        lessons = choose_lessons(len(values), len(values), self._tuning)
-        fitted = slice(None, None, -(-len(values) // _FITTED_PER_PART))
-        fitted = lessons if len(lessons) >= _FITTED_PER_PART else fitted
-        for_network = describe(lessons)
-        for_fit, answers = for_network if fitted is lessons else describe(fitted), values[lessons]
+        def gradient(outputs: Matrix, rows: slice) -> Matrix:
+            return mixture.gradient(self._wrapped, outputs, description.facts[rows].copy(), answers[rows].copy(), depth)
 
-        def gradient(outputs: Any, rows: slice) -> Any:
-            return mixture.gradient(
-                self._wrapped, outputs, for_network.facts[rows].copy(), answers[rows].copy(), self._pass.planes
-            )
-
-        def tune() -> None:
-            self._network.tune(for_network.inputs, gradient, self._tuning.rate)
-
-        def record() -> None:
-            self.context.fit(for_fit, values[fitted].copy())
-            self.context.record(prediction.positions, prediction.facts, values)
-
-        self._workers.map(lambda job: job(), [tune, record] if len(lessons) else [record])
+        self._homework = [lambda: network.tune(description.inputs, gradient, self._tuning.rate)]
+        self._workers.run(
+            [
+                lambda: self._context.fit(self._fitted[1], values[self._fitted[0]]),
+                lambda: self._context.record(prediction.positions, prediction.facts, values),
+            ]
+        )

@@ -4,6 +4,7 @@ Counted tables serve where the surroundings are calm or the coefficient is large
 """
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -106,6 +107,9 @@ class WaveletModel:
         return lambda plane, known: (
             _sign_llrs(prediction.llrs[1], members, known) if plane else take(prediction.llrs[0], members)
         )
+
+    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+        return []
 
     def learn(self, prediction: Prediction, values: Values) -> None:
         def tune(kind: int) -> None:
