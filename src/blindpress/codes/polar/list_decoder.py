@@ -37,7 +37,7 @@ def cost_of_zeros(llrs: Buffer, start: int, stop: int) -> Any:
     costs = simd.splat(np.int32(0), PATHS)
     for at in range(start, stop, PATHS):
         llr = simd.load(llrs, at, PATHS)
-        costs += simd.convert(simd.maximum(-llr, softplus(abs(llr)) - simd.minimum(llr, 0)), np.int32)
+        costs += simd.convert(softplus(abs(llr)) - simd.minimum(llr, 0), np.int32)
     return costs
 
 
