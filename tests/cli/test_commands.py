@@ -11,6 +11,7 @@ from PIL import Image
 from support import COMMAND, flipped, run_command, run_python
 
 import blindpress as bp
+from blindpress.lab import samples
 from blindpress.lab.report import Comparison, Figure, Report
 from blindpress.lab.reproduce.html import render
 
@@ -93,6 +94,12 @@ def test_info_lists_offers_for_people_and_programs(desk, command, small):
     found = json.loads(command("info small.blind --json").out)
     assert (found["scheme"], found["bytes"], found["offers"][-1]["name"]) == ("layered", len(small), "exact")
     assert command("info small.blind -k my.key").out.splitlines()[-1].split()[:2] == ["exact", f"{len(small):,}"]
+
+
+def test_only_the_key_holder_sees_the_quality_of_offers(desk, command, key):
+    Path("photo.blind").write_bytes(bp.encrypt(samples.photograph(96, 96, seed=0), key, offers="all"))
+    assert "psnr_db" not in command("info photo.blind --json").out
+    assert " dB" in command("info photo.blind -k my.key").out
 
 
 def test_an_error_names_the_file_the_cause_and_the_remedy(desk, command, small):
