@@ -5,6 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: demo test lint lock
 
 demo: $(VENV)/installed  ## Run the three roles on a page and a photograph
+	mkdir -p build
 	$(BIN)/blindpress demo --force -o build/demo.png
 
 test: $(VENV)/installed  ## Run every test
@@ -23,5 +24,4 @@ lock: $(VENV)/installed  ## Pin the newest versions that pyproject.toml allows
 $(VENV)/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet --no-compile -r requirements.lock -e .
-	mkdir -p build
 	touch $@
