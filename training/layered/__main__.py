@@ -11,7 +11,7 @@ import numpy as np
 import torch
 
 from blindpress.schemes.layered import catalogue
-from training.layered import examples, fitting, pictures
+from training.layered import examples, fitting, pictures, wavelet
 
 
 @dataclass(frozen=True)
@@ -42,21 +42,26 @@ RECIPES = {
     "photographs-default": ((96, 64), 21_000),
     "photographs-max": ((192, 128, 64), 18_000),
 }
+MODELS = [*RECIPES, "wavelet"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.layered", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds train/bilevel, train/grey and train/colour")
-    parser.add_argument("--models", nargs="+", choices=RECIPES, default=list(RECIPES))
+    parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--work", type=Path, help="keep examples and finished networks here, and resume from them")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     with tempfile.TemporaryDirectory() as scratch:
         for model in arguments.models:
-            build(model, arguments.data / "train", arguments.work or Path(scratch))
+            train = arguments.data / "train"
+            ship(
+                model,
+                build(model, train, arguments.work or Path(scratch)) if model in RECIPES else wavelet.arrays(train),
+            )
 
 
-def build(model: str, train: Path, work: Path) -> None:
+def build(model: str, train: Path, work: Path) -> dict:
     kind = model.partition("-")[0]
     subject, folder, (hidden, steps) = SUBJECTS[kind], work / kind, RECIPES[model]
     if not folder.exists():
@@ -77,6 +82,10 @@ def build(model: str, train: Path, work: Path) -> None:
             layers = fitting.fit(inputs, targets, hidden, subject.loss, steps // (3 if "later" in network else 1))
             np.savez(checkpoint, **{f"{network}.{depth}": layer for depth, layer in enumerate(layers)})
         arrays |= np.load(checkpoint)
+    return arrays
+
+
+def ship(model: str, arrays: dict) -> None:
     np.savez_compressed(contents := io.BytesIO(), **arrays)
     for previous in catalogue.FOLDER.glob(f"{model}-*.npz"):
         previous.unlink()

@@ -1,8 +1,9 @@
 """The recipe of the model behind the wavelet layout: four networks for the odds, and the filter."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,22 +13,33 @@ from torch import Tensor
 from torch.nn import functional
 
 from blindpress.images.page import Raster
-from blindpress.native.workers import Workers
-from blindpress.schemes.layered.efforts import EFFORTS
-from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE
 from blindpress.schemes.layered.wavelet.coefficients import Coefficients
 from blindpress.schemes.layered.wavelet.context import BUSY, Context
 from blindpress.schemes.layered.wavelet.intervals import narrow
 from blindpress.schemes.layered.wavelet.model import NETWORKS
-from training.layered import fitting
+from training.layered import fitting, pictures, wavelet_filter
 from training.layered.examples import Examples
 
+_HIDDEN, _STEPS = (96, 32), (24_000, 12_000, 10_000, 6_000)
+_FILTER_WIDTHS, _FILTER_STEPS = (64, 32, 32, 32, 32, 32, 32), 18_000
 _CROP = 320
 _CALM_CLASSES = 4
 # The share of the busy coefficients that is kept, for each network, in the rungs that lossy offers reach.
-_SHARES = (0.08, 0.12, 0.12, 0.2)
+_SHARES = (0.06, 0.07, 0.07, 0.09)
 _LAST_LOSSY_RUNG = 7
+
+
+def arrays(train: Path) -> dict[str, NDArray[np.int16]]:
+    """Train every network of the model."""
+    rasters = list(pictures.photographs(train, np.random.default_rng(0)))
+    torch.manual_seed(0)
+    trained = wavelet_filter.fit(rasters, _FILTER_WIDTHS, _FILTER_STEPS, np.random.default_rng(0))
+    gathered = examples(rasters, np.random.default_rng(0))
+    for name, steps in zip(NETWORKS, _STEPS, strict=True):
+        layers = fitting.fit(gathered[f"{name}.inputs"], gathered[f"{name}.targets"], _HIDDEN, loss, steps)
+        trained |= {f"{name}.{depth}": layer for depth, layer in enumerate(layers)}
+    return trained
 
 
 def examples(rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:

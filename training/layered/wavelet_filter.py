@@ -105,7 +105,7 @@ def _batches(rasters: Sequence[Raster], network: Network, random: Generator) -> 
         watcher.tiles = []
         for index in random.choice(len(rasters), _PICTURES_AT_ONCE, p=shares / shares.sum()):
             samples = np.rot90(rasters[index].samples[:: random.choice([1, -1])], random.integers(4))
-            sides = (min(side // 64 * 64 + 0, _CROP) for side in samples.shape[:2])
+            sides = (min(side // 64 * 64, _CROP) for side in samples.shape[:2])
             crop = [
                 slice(start := random.integers(full - side + 1), start + side)
                 for full, side in zip(samples.shape, sides, strict=False)

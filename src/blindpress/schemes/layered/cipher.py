@@ -37,11 +37,17 @@ class Cipher:
         pack(shuffled, current.planes, words, start)
 
     def keystream(self, stage: Stage) -> NDArray[np.uint8]:
-        return self._secrets.keystream(stage.offer, stage.bytes)
+        return self._secrets.keystream(stage.cut_from[0] if stage.cut_from else stage.offer, stage.bytes)
 
     def encrypt(self, stage: Stage, plaintext: bits.Words) -> Section:
         message = bits.as_bytes(plaintext, stage.bits)
         return Section(self._secrets.tag(stage.offer, message), Form.UNMEASURED, (message ^ self.keystream(stage)).data)
+
+    def tag_stop(self, stage: Stage, plaintext: bits.Words) -> bytes:
+        """Return the tag of a stage that is cut short, given the plaintext of the whole."""
+        message = bits.as_bytes(plaintext, stage.bits).copy()
+        message[-1] &= 0xFF >> -stage.bits % 8
+        return self._secrets.tag(stage.offer, message)
 
     def decrypt(self, stage: Stage, section: Section) -> bits.Words:
         """Return the plaintext, not yet verified, of a section that is not cut."""

@@ -68,11 +68,25 @@ class Pass:
 
 @dataclass(frozen=True)
 class Stage:
-    """The passes that lead from one offer to the next, under one tag. Its sides are divided by `reduction`."""
+    """The passes that lead from one offer to the next, under one tag. Its sides are divided by `reduction`.
+
+    Attributes
+    ----------
+    stops
+        Finer offers on the way, each with its number of passes. The relay drops their tags when it takes a lossy offer.
+    cut_from
+        If this is another stage as far as one of its stops: that stage's offer, and which stop, counting from 1.
+    """
 
     offer: str
     reduction: int
     passes: list[Pass]
+    stops: tuple[tuple[str, int], ...] = ()
+    cut_from: tuple[str, int] | None = None
+
+    def until(self, stop: int) -> "Stage":
+        offer, count = self.stops[stop - 1]
+        return Stage(offer, self.reduction, self.passes[:count], cut_from=(self.offer, stop))
 
     @property
     def bits(self) -> int:

@@ -1,6 +1,6 @@
 """All that the three roles know of a page before they touch its data."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from blindpress.container.page import Geometry, StoredPage
@@ -13,11 +13,15 @@ from blindpress.schemes.layered.wavelet.ladder import Ladder
 
 @dataclass(frozen=True)
 class Plan:
-    """A page has the wavelet layout if it has a `ladder`, and otherwise the pixel layout."""
+    """A page has the wavelet layout if it has a `ladder`, and otherwise the pixel layout.
+
+    `ends_at` names the stop at which the relay has cut it short, if any.
+    """
 
     geometry: Geometry
     effort: Effort
     ladder: Ladder | None = None
+    ends_at: str | None = None
 
     @staticmethod
     def of(page: StoredPage) -> "Plan":
@@ -25,7 +29,8 @@ class Plan:
         plan = _parse(page.geometry, page.parameters)
         if not 1 <= len(page.sections) <= len(plan.stages):
             raise DamagedError(f"the page holds {len(page.sections)} of its {len(plan.stages)} stages")
-        return plan
+        last, stop = plan.stages[len(page.sections) - 1], Section.stop_of(page.sections[-1])
+        return replace(plan, ends_at=last.until(stop).offer) if 0 < stop <= len(last.stops) else plan
 
     @property
     def parameters(self) -> bytes:
@@ -39,10 +44,26 @@ class Plan:
 
     @cached_property
     def stages(self) -> list[Stage]:
-        return self.ladder.stages if self.ladder else pyramid(self.geometry)
+        stages = self.ladder.stages if self.ladder else pyramid(self.geometry)
+        if self.ends_at is None:
+            return stages
+        count, stop = _places(stages)[self.ends_at]
+        return [*stages[: count - 1], stages[count - 1].until(stop)]
+
+    @property
+    def places(self) -> dict[str, tuple[int, int]]:
+        """For each offer from the worst: how many stages it takes, and at which stop of the last it ends, or 0."""
+        return _places(self.stages)
 
     def sections(self, page: StoredPage) -> list[Section]:
         return list(map(Section.parse, page.sections, self.stages))
+
+
+def _places(stages: list[Stage]) -> dict[str, tuple[int, int]]:
+    places = {}
+    for count, stage in enumerate(stages, 1):
+        places |= {offer: (count, stop) for stop, (offer, _) in enumerate(stage.stops, 1)} | {stage.offer: (count, 0)}
+    return places
 
 
 @lru_cache(4)

@@ -21,7 +21,7 @@ from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import Form
 from blindpress.schemes.layered.shuffle import gather, take
 from blindpress.schemes.layered.wavelet.intervals import Intervals
-from blindpress.schemes.layered.wavelet.ladder import Ladder
+from blindpress.schemes.layered.wavelet.ladder import Ladder, offer_name
 from blindpress.schemes.layered.wavelet.qualities import decode as decode_qualities
 from blindpress.schemes.layered.wavelet.restoration import Restorer
 
@@ -40,8 +40,7 @@ def measure(page: StoredPage, private: bytes, secrets: PageSecrets, workers: Wor
 
 
 def qualities(page: StoredPage, private: bytes) -> dict[str, float]:
-    held = Plan.of(page).stages[: len(page.sections)]
-    return {stage.offer: psnr_db for stage, psnr_db in zip(held, decode_qualities(private), strict=False)}
+    return {offer_name(number): psnr_db for number, psnr_db in enumerate(decode_qualities(private), 1)}
 
 
 class Reader:

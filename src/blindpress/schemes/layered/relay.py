@@ -10,21 +10,26 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Offer, Options
 from blindpress.schemes.layered.layout import Stage
 from blindpress.schemes.layered.plan import Plan
-from blindpress.schemes.layered.sections import Form, Section
+from blindpress.schemes.layered.sections import HEAD_BYTES, Form, Section
 
 
 def offers(page: StoredPage) -> list[Offer]:
     plan = Plan.of(page)
-    measured = itertools.takewhile(lambda section: section.is_offered, plan.sections(page))
-    sizes = [section.offered_size for section in measured]
-    return [Offer(stage.offer, sizes[:count]) for count, stage in enumerate(plan.stages[: len(sizes)], 1)]
+    measured = list(itertools.takewhile(lambda section: section.is_offered, plan.sections(page)))
+    found, sizes = [], list[int]()
+    for stage, section in zip(plan.stages, measured, strict=False):
+        for (name, _), stop in zip(stage.stops, section.stops, strict=False):
+            found.append(Offer(name, [*sizes, HEAD_BYTES + stop.cut_bytes]))
+        sizes = [*sizes, section.without_stops().offered_size]
+        found.append(Offer(stage.offer, [each.offered_size for each in measured] if stage.offer == "exact" else sizes))
+    return found
 
 
 def cut(page: StoredPage, request: Cut, options: Options, workers: Workers) -> Sequence[bytes]:
     plan = Plan.of(page)
     sections = plan.sections(page)
     if request.offer is not None:
-        sections = sections[: [stage.offer for stage in plan.stages].index(request.offer) + 1]
+        sections = sections if request.offer == "exact" else _take(plan, sections, request.offer)
     elif request.receipt is not None:
         sections = _attach(unpack(request.receipt, list[tuple[bytes, int]], "the receipt"), sections)
     elif request.max_bytes is not None:
@@ -39,6 +44,17 @@ def cut(page: StoredPage, request: Cut, options: Options, workers: Workers) -> S
     else:
         raise OfferError("the file has no offers", "give --receipt from the key holder, or --bpp for a blind cut")
     return [_shrink(plan, stage, section).encode() for stage, section in zip(plan.stages, sections, strict=False)]
+
+
+def _take(plan: Plan, sections: list[Section], offer: str) -> list[Section]:
+    """Keep what a lossy offer needs. Dropping the other stops leaves more of a budget for the picture."""
+    count, stop = plan.places[offer]
+    *earlier, last = sections[:count]
+    if stop:
+        from blindpress.schemes.layered.wavelet.stops import cut_short  # Listing the offers needs no kernel.
+
+        last = cut_short(plan.stages[count - 1], last, stop, plan.effort.code)
+    return [section.without_stops() for section in (*earlier, last)]
 
 
 def _attach(receipt: list[tuple[bytes, int]], sections: list[Section]) -> list[Section]:
@@ -62,4 +78,5 @@ def _shrink(plan: Plan, stage: Stage, section: Section) -> Section:
     lengths = blocks.read_lengths(section.coded)
     if lengths.cut_bytes != section.cut_bytes:
         raise DamagedError(f"the lengths of the stage {stage.offer!r} do not add up")
-    return Section(section.tag, Form.CUT, coded=lengths.encoded + blocks.syndromes(section.ciphertext, lengths))
+    coded = lengths.encoded + blocks.syndromes(section.ciphertext, lengths)
+    return Section(section.tag, Form.CUT, coded=coded, stops=section.stops)

@@ -9,13 +9,13 @@ from blindpress.schemes.layered.layout import reduced
 LOWPASS = (0, 0)
 DETAILS = ((0, 1), (1, 0), (1, 1))
 RUNGS_PER_OCTAVE = 4
+ALPHA_RUNGS = 4  # Opacity is sent this much sooner than its error alone would earn.
 
 _MOST_LEVELS = 8
 # Sixteen times the base-2 logarithm of the norm of a basis function: along one side, by level, and across colours.
 _LOW_GAINS = (0, 6, 13, 21, 29, 37, 45, 53, 61)
 _HIGH_GAINS = (-5, -1, 7, 15, 23, 31, 39, 47)
 _COLOUR_GAINS = (0, -17, -21)
-_ALPHA_GAIN = 16
 
 
 @dataclass(frozen=True)
@@ -73,8 +73,8 @@ def bands(geometry: Geometry) -> tuple[Band, ...]:
             (rows, down), (columns, across) = (_along(side, level, parity, level == top) for side, parity in sides)
             gain = down + across + (_COLOUR_GAINS[channel] if is_colour else 0)
             if rows and columns:
-                urgency = gain + _head_start(level, phase) + (0 if is_colour else _ALPHA_GAIN)
-                found.append(Band(len(found), level, channel, phase, rows, columns, gain, (urgency + 2) >> 2))
+                rung = (gain + 2 >> 2) + (0 if is_colour else ALPHA_RUNGS)
+                found.append(Band(len(found), level, channel, phase, rows, columns, gain, rung))
     return tuple(found)
 
 
@@ -84,8 +84,3 @@ def _along(side: int, level: int, parity: int, is_top: bool) -> tuple[int, int]:
         return reduced(side, level) // 2, _HIGH_GAINS[level]
     halvings = level + (not is_top)
     return reduced(side, halvings), _LOW_GAINS[min(halvings, (side - 1).bit_length())]
-
-
-def _head_start(level: int, phase: tuple[int, int]) -> int:
-    """Where large coefficients are common, a plane removes more error for each bit, and so is sent sooner."""
-    return 0

@@ -1,8 +1,8 @@
 """What the passes so far have told of each coefficient.
 
 One int32, a cell, holds an interval whose width ``w`` is a power of two. While only ``|c| < w`` is known, the cell is
-``2w - 1``, which is odd. Once a bit of the magnitude is set, the cell is four times the middle of the interval, with the
-coefficient's sign, which is even. Margins hold zero.
+``2w - 1``, which is odd. Once a bit of the magnitude is set, the cell is four times the middle of the interval, with
+the coefficient's sign, which is even. Margins hold zero.
 """
 
 from typing import Any

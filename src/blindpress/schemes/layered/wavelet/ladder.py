@@ -1,15 +1,15 @@
 """The order in which the planes of the bands are sent, and the places in it at which the relay may cut."""
 
-import itertools
+import enum
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
 from blindpress.container.page import Geometry
-from blindpress.container.records import parse_table, varint
 from blindpress.errors import DamagedError
 from blindpress.schemes.layered.layout import Pass, Stage
+from blindpress.schemes.layered.sections import MOST_STOPS
 from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE, Band, bands, level_count
 
 # Bayer's matrix: each run of turns is spread evenly over a band.
@@ -17,7 +17,7 @@ TURNS = ((0, 8, 2, 10), (12, 4, 14, 6), (3, 11, 1, 9), (15, 7, 13, 5))
 TURN_COUNT = 16
 
 _HEADROOM = 5  # No coefficient takes more bits than a sample and these.
-_SMALLEST_PASS = 1 << 12
+_SMALLEST_PASS = 1 << 11
 _SHORTEST_CODEWORD, _LONGEST_CODEWORD = 1 << 14, 1 << 16
 _PLACES = {turn: (row, column) for row, turns in enumerate(TURNS) for column, turn in enumerate(turns)}
 
@@ -74,6 +74,19 @@ class Refinement(Pass):
         return [range(first, min(first + together, total)) for first in range(0, total, together)]
 
 
+class Mark(enum.IntEnum):
+    """What follows a pass: no offer, an offer within a stage, or one that ends the stage."""
+
+    NOTHING = 0
+    STOP = 1
+    END = 2
+
+
+def offer_name(number: int) -> str:
+    """Name a lossy offer, counting from 1 for the worst."""
+    return f"q{number}"
+
+
 @dataclass(frozen=True)
 class Ladder:
     """The public lengths that, with the geometry, fix a page's passes and stages.
@@ -84,26 +97,30 @@ class Ladder:
         How many planes are sent of each level of each channel, the lowpass counting as the last level.
     opening
         How many rungs are sent in one pass each, before rungs are cut into several.
-    cuts
-        How many passes each lossy offer adds. The rest make ``exact``.
+    marks
+        One for each pass, as far as the last lossy offer. The rest complete ``exact``.
     """
 
     geometry: Geometry
     plane_counts: tuple[int, ...]
     opening: int = 0
-    cuts: tuple[int, ...] = ()
+    marks: tuple[int, ...] = ()
 
     @classmethod
     def parse(cls, geometry: Geometry, data: bytes) -> Self:
-        numbers, groups = parse_table(data), geometry.channels * (level_count(geometry) + 1)
-        if len(numbers) > groups and max(numbers[:groups]) <= geometry.depth + _HEADROOM:
-            ladder = cls(geometry, tuple(numbers[:groups]), numbers[groups], tuple(numbers[groups + 1 :]))
-            if all(ladder.cuts) and sum(ladder.cuts) < len(ladder.passes):
+        groups = geometry.channels * (level_count(geometry) + 1)
+        if len(data) > groups and max(data[:groups]) <= geometry.depth + _HEADROOM:
+            ladder, packed = cls(geometry, tuple(data[:groups]), data[groups]), data[groups + 1 :]
+            marks = bytes(byte >> shift & 3 for byte in packed[: len(ladder.passes)] for shift in (0, 2, 4, 6))
+            ladder = replace(ladder, marks=tuple(marks.rstrip(b"\0")))
+            is_sound = len(ladder.marks) < len(ladder.passes) and max(marks, default=0) <= Mark.END
+            if is_sound and ladder.encode() == data and all(len(each.stops) <= MOST_STOPS for each in ladder.stages):
                 return ladder
         raise DamagedError("the page's ladder of offers is malformed")
 
     def encode(self) -> bytes:
-        return b"".join(map(varint, [*self.plane_counts, self.opening, *self.cuts]))
+        marks = sum(mark << 2 * index for index, mark in enumerate(self.marks))
+        return bytes([*self.plane_counts, self.opening]) + marks.to_bytes(-(-marks.bit_length() // 8), "little")
 
     def planes_of(self, band: Band) -> int:
         return self.plane_counts[band.channel * (level_count(self.geometry) + 1) + band.level]
@@ -126,8 +143,14 @@ class Ladder:
             passes += [Refinement.of(rung, work, range(first, first + turns)) for first in range(0, TURN_COUNT, turns)]
         return [current for current in passes if current.size]
 
-    @property
+    @cached_property
     def stages(self) -> list[Stage]:
-        names = [*(f"q{number + 1}" for number in range(len(self.cuts))), "exact"]
-        edges = itertools.pairwise([0, *itertools.accumulate(self.cuts), len(self.passes)])
-        return [Stage(name, 1, [*self.passes[start:stop]]) for name, (start, stop) in zip(names, edges, strict=True)]
+        stages, stops, start = [], [], 0
+        offers = [(count, mark) for count, mark in enumerate(self.marks, 1) if mark]
+        for number, (count, mark) in enumerate(offers, 1):
+            if mark == Mark.STOP:
+                stops.append((offer_name(number), count - start))
+            else:
+                stages.append(Stage(offer_name(number), 1, [*self.passes[start:count]], tuple(stops)))
+                stops, start = [], count
+        return [*stages, Stage("exact", 1, [*self.passes[start:]], tuple(stops))]

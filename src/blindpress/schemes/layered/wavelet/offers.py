@@ -1,6 +1,5 @@
 """The owner's side of the wavelet layout: measuring every pass once, and grouping the passes into offers."""
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -23,19 +22,21 @@ from blindpress.schemes.layered.layout import Stage
 from blindpress.schemes.layered.models import weights
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.planes import pack
-from blindpress.schemes.layered.sections import Section
+from blindpress.schemes.layered.sections import MOST_STOPS, Section, Stop
 from blindpress.schemes.layered.wavelet.coefficients import Coefficients
-from blindpress.schemes.layered.wavelet.ladder import Refinement
+from blindpress.schemes.layered.wavelet.ladder import Mark, Refinement
 from blindpress.schemes.layered.wavelet.qualities import Qualities
 from blindpress.schemes.layered.wavelet.restoration import Restorer
+from blindpress.schemes.layered.wavelet.stops import leading_lengths
 
 _LOWEST_BPP, _HIGHEST_BPP = 0.06, 3
+_STAGE_RATIO, _LEAST_STAGE_BYTES = 1.5, 1500
 _NEARLY_EXACT = 0.1  # No lossy offer is worth listing with a smaller mean squared error.
 
 
 @dataclass
 class _Step:
-    """One pass as a stage of its own, with about how much squared error it removes, and what it was measured to need."""
+    """One pass as a stage of its own, about how much squared error it removes, and what it was measured to need."""
 
     current: Refinement
     plaintext: bits.Words
@@ -52,14 +53,13 @@ def seal(raster: Raster, effort: Effort, secrets: PageSecrets, workers: Workers)
     plan, cipher, steps = _lay_out(raster, effort, secrets)
     assert plan.ladder
     model = catalogue.current(plan.model_name)
-    ends, qualities = _measure(raster, plan, model, cipher, steps, workers)
-    cuts = tuple(stop - start for start, stop in itertools.pairwise([0, *ends]))
-    plan, sections, exact_bytes = replace(plan, ladder=replace(plan.ladder, cuts=cuts)), [], 0
+    marks, qualities = _measure(raster, plan, model, cipher, steps, workers)
+    plan, sections, exact_bytes = replace(plan, ladder=replace(plan.ladder, marks=marks)), [], 0
     for stage in plan.stages:
         section = _join(stage, [steps.pop(0) for _ in stage.passes], cipher, effort)
         exact_bytes += section_cost(section.offered_size)
         sections.append(section.encode())
-    if not cuts or 8 * exact_bytes >= raster.samples.size * raster.depth:
+    if not any(marks) or 8 * exact_bytes >= raster.samples.size * raster.depth:
         return None
     return Sealed(sections, plan.parameters, model, qualities.encode())
 
@@ -79,32 +79,49 @@ def _lay_out(raster: Raster, effort: Effort, secrets: PageSecrets) -> tuple[Plan
 
 def _measure(
     raster: Raster, plan: Plan, model: bytes, cipher: Cipher, steps: Sequence[_Step], workers: Workers
-) -> tuple[list[int], Qualities]:
-    """Measure each step. Return the number of steps in each lossy offer, and the offers' qualities."""
+) -> tuple[tuple[Mark, ...], Qualities]:
+    """Measure each step. Return the mark that follows each, and the offers' qualities."""
     decoder, qualities = PageDecoder(plan, model, cipher.shuffle, workers), Qualities()
     restorer = Restorer(weights.load(plan.model_name, model), workers)
     errors = np.cumsum([0, *(step.removed for step in steps[:0:-1])])[::-1] / raster.samples.size
-    peak, bytes_per_bpp = 2**raster.depth - 1, plan.geometry.pixels / 8
-    ends, size, offered = list[int](), 0, 0
-    for count, (step, error) in enumerate(zip(steps, errors, strict=True), 1):
+    peak, spacing, marks = 2**raster.depth - 1, _Spacing(plan.geometry.pixels), []
+    for step, error in zip(steps, errors, strict=True):
         step.lengths = decoder.measure(step.stage, step.plaintext)
-        size += step.lengths.cut_bytes
-        is_due = size + step.lengths.cut_bytes / 2 >= max(offered + _stride(offered), _LOWEST_BPP * bytes_per_bpp)
-        if is_due and offered < _HIGHEST_BPP * bytes_per_bpp and error > _NEARLY_EXACT:
-            ends, offered = [*ends, count], size
-            if qualities.add(10 * math.log10(peak**2 / error), is_last=offered >= _HIGHEST_BPP * bytes_per_bpp):
-                picture = restorer.picture(decoder.model.context, step.current.rung)
-                qualities.check(psnr_db(picture, raster.samples, peak))
-    return ends, qualities
+        marks.append(spacing.mark(step.lengths) if error > _NEARLY_EXACT else Mark.NOTHING)
+        if marks[-1] and qualities.add(10 * math.log10(peak**2 / error), is_last=spacing.is_finished):
+            picture = restorer.picture(decoder.model.context, step.current.rung)
+            qualities.check(psnr_db(picture, raster.samples, peak))
+    return tuple(marks), qualities
 
 
-def _stride(size: int) -> float:
-    """Return the bytes from one offer to the next.
+class _Spacing:
+    """Decides where the offers lie, from the lengths alone.
 
-    Each offer adds about 25 bytes to every file that holds it, and a budget that ends between two wastes half a
-    stride. Strides that grow as the square root of the size make the sum least.
+    A budget that ends between two offers wastes half their distance, and each costs the exact file 20 bytes. The end
+    of a stage costs every file 30, but stays on offer in a lossy file.
     """
-    return max(9 * math.sqrt(size), size / 24, 100)
+
+    def __init__(self, pixels: int) -> None:
+        self._bytes_per_bpp = pixels / 8
+        self._size = self._offered = self._ended = self._stops = 0
+
+    @property
+    def is_finished(self) -> bool:
+        return self._offered >= _HIGHEST_BPP * self._bytes_per_bpp
+
+    def mark(self, lengths: Lengths) -> Mark:
+        self._size += lengths.cut_bytes
+        stride = max(4 * math.sqrt(self._offered), self._offered / 28, 100)
+        due = max(self._offered + stride, _LOWEST_BPP * self._bytes_per_bpp)
+        if self.is_finished or self._size + lengths.cut_bytes / 2 < due:
+            return Mark.NOTHING
+        self._offered = self._size
+        next_end = max(_STAGE_RATIO * self._ended, self._ended + _LEAST_STAGE_BYTES)
+        if self._ended and self._size < next_end and self._stops < MOST_STOPS:
+            self._stops += 1
+            return Mark.STOP
+        self._ended, self._stops = self._size, 0
+        return Mark.END
 
 
 def _join(stage: Stage, steps: Sequence[_Step], cipher: Cipher, effort: Effort) -> Section:
@@ -116,4 +133,8 @@ def _join(stage: Stage, steps: Sequence[_Step], cipher: Cipher, effort: Effort) 
         grades += step.lengths.grades.tolist()
         segments.append(step.lengths.segments)
     lengths = Blocks(stage, effort.code).write_lengths(grades, segments)
-    return cipher.encrypt(stage, plaintext).measured(lengths.encoded, lengths.cut_bytes)
+    stops = tuple(
+        Stop(cipher.tag_stop(short, plaintext), leading_lengths(Blocks(short, effort.code), lengths).cut_bytes)
+        for short in map(stage.until, range(1, len(stage.stops) + 1))
+    )
+    return cipher.encrypt(stage, plaintext).measured(lengths.encoded, lengths.cut_bytes, stops)

@@ -19,7 +19,7 @@ from blindpress.schemes.layered.models.fixed import ONE, clip, multiply, pair_ro
 from blindpress.schemes.layered.models.network import WEIGHT_BITS, Matrix
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.wavelet import transform
-from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE, colour_count
+from blindpress.schemes.layered.wavelet.bands import ALPHA_RUNGS, RUNGS_PER_OCTAVE, colour_count
 from blindpress.schemes.layered.wavelet.intervals import FRACTION_BITS, Intervals, estimate_of, width_of
 from blindpress.schemes.layered.wavelet.transform import Planes
 
@@ -56,6 +56,8 @@ class Restorer:
                     transform.join_colours(strip)
                 strip += (1 << geometry.depth + fraction_bits - 1) + (1 << fraction_bits >> 1)
                 strip = (strip >> fraction_bits).clip(0, 2**geometry.depth - 1)
+                if channels.start and fraction_bits:
+                    _snap(strip, 2**geometry.depth - 1, int(_steps(rung - ALPHA_RUNGS, 0, 1)[0]) >> FRACTION_BITS)
                 samples[rows, :, channels.start : channels.stop] = np.moveaxis(strip, 0, 2)
         return samples
 
@@ -91,13 +93,22 @@ class Restorer:
                 transform.synthesise(plane)
                 plane <<= FRACTION_BITS * is_exact
             if level < FILTERED_LEVELS and not all(exact):
-                filtered = self.filter(planes, cells, level, _steps(rung, level, len(channels)))
+                filtered = self.filter(
+                    planes, cells, level, _steps(rung - ALPHA_RUNGS * bool(channels.start), level, len(channels))
+                )
                 for index in np.flatnonzero(exact):
                     filtered[index] = planes[index]
                 planes = filtered
         if all(exact):
             planes >>= FRACTION_BITS
         return planes, 0 if all(exact) else FRACTION_BITS
+
+
+def _snap(opacities: Planes, opaque: int, step: int) -> None:
+    """Move values within a step of either end to that end, since ripples in a clear or an opaque area would show."""
+    reach = min(step, opaque // 16)
+    opacities[opacities <= reach] = 0
+    opacities[opacities >= opaque - reach] = opaque
 
 
 def _steps(rung: int, level: int, channels: int) -> NDArray[np.int32]:

@@ -1,0 +1,196 @@
+"""The wavelet layout, through whole files."""
+
+import dataclasses
+import itertools
+
+import numpy as np
+import pytest
+from PIL import Image
+from support import flipped, put_together, run_python, take_apart
+
+import blindpress as bp
+from blindpress.container.page import TAG_BYTES, StoredPage
+from blindpress.images.quality import psnr_db
+from blindpress.lab import samples
+from blindpress.schemes.layered.plan import Plan
+
+PHOTO = samples.photograph(150, 203, seed=2, colour=True)
+GREY = PHOTO[..., 1].copy()
+
+
+@pytest.fixture(scope="module")
+def ladder(key):
+    return bp.encrypt(PHOTO, key, offers="all")
+
+
+def names(file):
+    return [offer.name for offer in bp.info(file).offers]
+
+
+def plan_of(file):
+    ((header, sections),) = take_apart(file)[1]
+    page = StoredPage(header.geometry, header.model, header.parameters, sections)
+    return Plan.of(page), Plan.of(page).sections(page)
+
+
+def with_section(file, index, section):
+    manifest, ((header, sections),) = take_apart(file)
+    sections[index] = section
+    return put_together(manifest, [(header, sections)])
+
+
+def deep(picture, depth):
+    grain = np.random.default_rng(0).integers(1 << depth - 8, size=picture.shape)
+    return (picture.astype(np.uint16) << depth - 8 | grain).astype(np.uint16)
+
+
+PICTURES = {
+    "grey": GREY,
+    "grey and alpha": np.dstack([GREY, GREY[::-1]]),
+    "colour and alpha": np.dstack([PHOTO, GREY[::-1]]),
+    "12 bits in 16": deep(GREY, 12),
+    "16-bit colour": deep(PHOTO[:65, :67], 16),
+    "4 bits in 8": GREY // 16 * 17,
+    "one row": GREY.reshape(1, -1),
+    "one column": PHOTO[:40].reshape(-1, 1, 3),
+    "two columns": GREY.reshape(-1, 2)[:5001],
+    "saturated": np.clip(GREY.astype(int) * 6 - 600, 0, 255).astype(np.uint8),
+}
+
+
+@pytest.mark.parametrize("name", PICTURES)
+def test_every_kind_of_picture_has_lossy_offers_and_an_exact_one(name, key):
+    picture = PICTURES[name]
+    sealed = bp.encrypt(picture, key, offers="all")
+    for file in sealed, bp.compress(sealed):
+        result = bp.decrypt(file, key, require="exact")
+        np.testing.assert_array_equal(result, picture)
+    best = names(sealed)[-2]
+    lossy = bp.decrypt(bp.compress(sealed, offer=best), key)
+    assert (lossy.offer[0], lossy.exact, lossy.verified) == ("q", False, True)
+    assert psnr_db(lossy, picture, int(picture.max())) > (25 if "4 bits" in name else 35)
+
+
+@pytest.mark.parametrize("effort", ["fast", "max"])
+def test_the_other_efforts_are_exact(effort, key):
+    sealed = bp.encrypt(PHOTO[:96, :96], key, offers="all", effort=effort)
+    assert "q1" in names(sealed)
+    np.testing.assert_array_equal(bp.decrypt(bp.compress(sealed), key), PHOTO[:96, :96])
+
+
+@pytest.mark.parametrize(
+    "picture",
+    [
+        np.random.default_rng(0).integers(256, size=(64, 64, 3), dtype=np.uint8),
+        np.random.default_rng(0).integers(65536, size=(64, 64), dtype=np.uint16),
+        np.full((64, 64, 3), 77, np.uint8),
+        np.full((1, 1), 200, np.uint8),
+        PHOTO[:2, :3],
+        samples.document(100, 120),
+        Image.fromarray(PHOTO).quantize(64),
+    ],
+    ids=["noise", "deep noise", "constant", "one pixel", "tiny", "document", "palette"],
+)
+def test_pages_that_the_wavelet_would_not_serve_keep_the_pixel_layout(picture, key):
+    sealed = bp.encrypt(picture, key, offers="all")
+    assert "half" in names(sealed)
+    assert len(bp.compress(sealed)) < np.asarray(picture).nbytes + 700
+    np.testing.assert_array_equal(bp.decrypt(bp.compress(sealed), key), np.asarray(picture))
+
+
+def test_offers_have_the_sizes_and_qualities_that_were_promised(ladder, key):
+    recorded, reached = bp.qualities(ladder, key), []
+    for offer in bp.info(ladder).offers[:-1:4]:
+        file = bp.compress(ladder, offer=offer.name)
+        result = bp.decrypt(file, key)
+        reached.append(psnr_db(result, PHOTO, 255))
+        assert (len(file), result.offer) == (offer.bytes, offer.name)
+        assert reached[-1] == pytest.approx(recorded[offer.name], abs=0.4)
+    assert len(reached) > 4
+    assert reached == sorted(reached)
+
+
+@pytest.mark.parametrize("bpp", [0.5, 1, 2])
+def test_little_of_a_budget_is_wasted(ladder, bpp):
+    assert 0.85 * bpp < bp.info(bp.compress(ladder, bpp=bpp)).bpp <= bpp
+
+
+def test_cutting_in_steps_equals_cutting_at_once(ladder):
+    exact = bp.compress(ladder)
+    assert names(exact) == names(ladder)
+    for name in names(ladder):
+        assert bp.compress(exact, offer=name) == bp.compress(ladder, offer=name)
+    lossy = bp.compress(exact, bpp=2)
+    assert 2 < len(names(lossy)) < len(names(ladder)) / 2
+    for name in names(lossy):
+        assert bp.compress(lossy, offer=name) == bp.compress(ladder, offer=name)
+
+
+def test_a_lossy_file_refuses_what_it_no_longer_holds(ladder, key):
+    lossy = bp.compress(ladder, bpp=1)
+    for request in {}, {"offer": names(ladder)[-2]}, {"max_bytes": 500}:
+        with pytest.raises(bp.OfferError):
+            bp.compress(lossy, **request)
+    with pytest.raises(bp.OfferError):
+        bp.decrypt(lossy, key, require="exact")
+
+
+def test_a_relay_cannot_pass_one_stop_off_as_another(ladder, key):
+    plan, _ = plan_of(ladder)
+    stage = next(stage for stage in plan.stages if len(stage.stops) > 1)
+    first, second = (bp.compress(ladder, offer=name) for name, _ in stage.stops[:2])
+    forged = dataclasses.replace(plan_of(first)[1][-1], tag=plan_of(second)[1][-1].tag)
+    with pytest.raises(bp.TamperedError):
+        bp.decrypt(with_section(first, -1, forged.encode()), key)
+
+
+def test_no_change_to_a_section_gives_another_picture(ladder, key):
+    file = bp.compress(ladder, bpp=0.6)
+    sections, picture = take_apart(file)[1][0][1], np.asarray(bp.decrypt(file, key))
+    places = [(TAG_BYTES, bit) for bit in range(8)] + [(0, 0), (TAG_BYTES + 1, 0), (TAG_BYTES + 3, 5), (-2, 0)]
+    refused = 0
+    for index, place in itertools.product((0, -1), places):
+        try:
+            result = bp.decrypt(with_section(file, index, flipped(sections[index], *place)), key)
+        except bp.Error:
+            refused += 1
+        else:
+            np.testing.assert_array_equal(result, picture)
+    assert refused >= 22
+
+
+def test_a_relay_refuses_a_malformed_list_of_stops(ladder):
+    index, section = next((index, section) for index, section in enumerate(plan_of(ladder)[1]) if section.stops)
+    name = plan_of(ladder)[0].stages[index].stops[0][0]
+    wrong = section.stops[0]._replace(cut_bytes=section.stops[0].cut_bytes + 1)
+    for data in section.encode()[:25], dataclasses.replace(section, stops=(wrong, *section.stops[1:])).encode():
+        with pytest.raises(bp.DamagedError):
+            bp.compress(with_section(ladder, index, data), offer=name)
+
+
+def test_threads_change_nothing(key):
+    picture = samples.photograph(300, 540, seed=1)
+    file = bp.compress(bp.encrypt(picture, key, offers="all", threads=3), bpp=0.5)
+    np.testing.assert_array_equal(bp.decrypt(file, key, threads=1), bp.decrypt(file, key, threads=2))
+
+
+def test_lengths_stay_a_small_share_of_an_exact_file(ladder):
+    assert sum(len(section.coded) for section in plan_of(ladder)[1]) < 0.04 * len(bp.compress(ladder))
+
+
+def test_clear_and_opaque_areas_stay_so(key):
+    rows, columns = np.indices(GREY.shape)
+    radius = np.hypot(rows - 75, columns - 100)
+    alpha = np.clip(255 * (60 - radius) / 2, 0, 255).astype(np.uint8)
+    file = bp.compress(bp.encrypt(np.dstack([PHOTO, alpha]), key, offers="all"), bpp=1)
+    restored = np.asarray(bp.decrypt(file, key))[..., 3]
+    assert (restored[radius > 64] == 0).all()
+    assert (restored[radius < 54] == 255).all()
+
+
+def test_the_relay_loads_no_model(ladder, tmp_path):
+    (tmp_path / "in.blind").write_bytes(ladder)
+    script = "import sys, blindpress as bp; bp.compress(sys.argv[1], offer='q2'); print(*sys.modules)"
+    loaded = run_python(script, tmp_path / "in.blind").split()
+    assert "blindpress.schemes.layered.wavelet.stops" in loaded
+    assert not [name for name in loaded if "layered.models" in name or name.startswith("blindpress.crypto")]
