@@ -37,7 +37,7 @@ SUBJECTS = {
 RECIPES = {
     "documents-fast": ((32,), 6_000),
     "documents-default": ((96, 32), 20_000),
-    "documents-max": ((192, 64), 24_000),
+    "documents-max": ((320, 96), 14_000),
     "photographs-fast": ((32,), 6_000),
     "photographs-default": ((96, 64), 21_000),
     "photographs-max": ((192, 128, 64), 18_000),

@@ -1,6 +1,8 @@
 """Whole files of the pixel layout."""
 
+import gc
 import io
+import tracemalloc
 import zlib
 
 import numpy as np
@@ -74,7 +76,8 @@ def test_twelve_bits_stored_in_sixteen_cost_what_twelve_do(key):
 
 def test_the_ciphertext_looks_like_noise_and_the_lengths_are_a_small_share(key):
     assert len(zlib.compress(bp.encrypt(PAGE, key, offers="none"))) > PAGE.size / 8
-    small = round_trip(samples.document(2376, 1728), key)
+    full_page = np.block([[samples.document(1188, 864, seed + side) for side in (0, 1)] for seed in (0, 2)])
+    small = round_trip(full_page, key)
     _, [(header, sections)] = take_apart(small)
     page = StoredPage(header.geometry, header.model, header.parameters, sections)
     plan = Plan.of(page)
@@ -119,6 +122,21 @@ def test_a_stage_that_is_missing_repeated_or_resized_is_an_error(small, key):
     for forged in [], sections[1:], [*sections, sections[-1]], [*sections[:-1], sections[-1] + b"\0"]:
         with pytest.raises(bp.Error):
             bp.decrypt(put_together(manifest, [(header, forged)]), key)
+
+
+@pytest.mark.parametrize("offers", ["exact", "all"])
+@pytest.mark.parametrize("image", [PAGE, PHOTOGRAPH], ids=["page", "photograph"])
+def test_a_page_is_freed_without_waiting_for_the_garbage_collector(image, offers, key):
+    round_trip(image, key, offers=offers)
+    gc.disable()
+    tracemalloc.start()
+    try:
+        round_trip(image, key, offers=offers)
+        kept = tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+        gc.enable()
+    assert kept < 400_000
 
 
 def test_a_sender_that_only_encrypts_loads_no_model():

@@ -57,7 +57,7 @@ class Traversal:
 
     def __init__(self, model: Model[Any], shuffle: Shuffle, workers: Workers) -> None:
         self._model, self._shuffle, self._workers = model, shuffle, workers
-        self._grouped = functools.lru_cache(3)(self._group)
+        self._grouped = functools.lru_cache(3)(functools.partial(_group, shuffle))
         # Once it has freed a block this large, glibc keeps smaller ones, and temporaries stop faulting pages in.
         np.empty(_RECYCLED_BYTES, np.uint8)
 
@@ -77,9 +77,6 @@ class Traversal:
             self._run_part(current, part, indices, members, coder, shuffled)
         return shuffled
 
-    def _group(self, size: int, starts: tuple[int, ...]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
-        return group(self._shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)
-
     def _run_part(self, current: Pass, part: range, indices: Any, members: Any, coder: Coder, shuffled: Values) -> None:
         start, stop = current.codewords[part[0]].start, current.codewords[part[-1]].stop
         prediction = self._model.predict(indices[start:stop], 256 * start // current.size)
@@ -92,3 +89,7 @@ class Traversal:
 
         self._workers.run([*(functools.partial(code, codeword) for codeword in part), *self._model.chores(prediction)])
         self._model.learn(prediction, values)
+
+
+def _group(shuffle: Shuffle, size: int, starts: tuple[int, ...]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+    return group(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)

@@ -26,6 +26,7 @@ FORECAST, SCALE, BASE, LEADER, GUESSES, KEYS, FACTS = 0, 1, 2, 3, 4, 8, 16
 SUMMARIES = 32
 
 _UNIT_BITS = 7  # Regressors are Q7 multiples of the scale.
+_WORST_MISS = 1 << 20  # Misses feed the scale and the scale feeds the forecast, so something must bound them.
 
 
 def is_colour_difference(geometry: Geometry, channel: int) -> bool:
@@ -259,4 +260,5 @@ def _weigh(regressors: Matrix, facts: Any, values: Any) -> Matrix:
 def _record(own: Any, missed: Any, positions: Any, facts: Any, values: Any) -> None:
     for i in range(len(positions)):
         own[positions[i]] = 16 * values[i] - facts[i, LEADER]
-        missed[positions[i]] = (16 * values[i] - facts[i, FORECAST]) | 1  # Odd, since zero means unknown.
+        miss = min(max(16 * values[i] - facts[i, FORECAST], -_WORST_MISS), _WORST_MISS)
+        missed[positions[i]] = miss | 1  # Odd, since zero means unknown.

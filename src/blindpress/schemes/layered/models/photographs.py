@@ -106,13 +106,13 @@ class PhotoModel:
         return [*self._homework, pick_lessons]
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        (lessons, description), network, depth = self._lessons, self._network, self._pass.planes
+        (lessons, description), wrapped, depth = self._lessons, self._wrapped, self._pass.planes
         answers = values[lessons]
 
         def gradient(outputs: Matrix, rows: slice) -> Matrix:
-            return mixture.gradient(self._wrapped, outputs, description.facts[rows].copy(), answers[rows].copy(), depth)
+            return mixture.gradient(wrapped, outputs, description.facts[rows].copy(), answers[rows].copy(), depth)
 
-        self._homework = [lambda: network.tune(description.inputs, gradient, self._tuning.rate)]
+        self._homework = [functools.partial(self._network.tune, description.inputs, gradient, self._tuning.rate)]
         self._workers.run(
             [
                 lambda: self._context.fit(self._fitted[1], values[self._fitted[0]]),
