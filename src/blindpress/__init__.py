@@ -18,6 +18,7 @@ from blindpress.errors import (
     MismatchError,
     MissingExtraError,
     OfferError,
+    RelayError,
     TamperedError,
     TooFewBitsError,
     UsageError,
@@ -31,6 +32,8 @@ if TYPE_CHECKING:
     from blindpress.receiver import Decryption, decrypt, qualities, receipt, verify
     from blindpress.relay import Info, compress, compress_to, info
     from blindpress.result import Result, Verdict
+    from blindpress.service.client import Client
+    from blindpress.service.server import serve
 
 _HOMES = {
     "crypto.keys": ["Key"],
@@ -38,14 +41,16 @@ _HOMES = {
     "relay": ["Info", "compress", "compress_to", "info"],
     "receiver": ["Decryption", "decrypt", "qualities", "receipt", "verify"],
     "result": ["Result", "Verdict"],
+    "service.client": ["Client"],
+    "service.server": ["serve"],
 }
 _SUBPACKAGES = ["restore", "sparse"]
 
 __all__ = [
-    "BadKeyError", "DamagedError", "Decryption", "Error", "FileAccessError", "FormatError", "ImageError", "Info", "Key",
-    "LeakageError", "LimitError", "MismatchError", "MissingExtraError", "OfferError", "Result", "TamperedError",
-    "TooFewBitsError", "UsageError", "Verdict", "WrongKeyError", "compress", "compress_to", "decrypt", "encrypt",
-    "encrypt_to", "info", "qualities", "receipt", "restore", "sparse", "verify",
+    "BadKeyError", "Client", "DamagedError", "Decryption", "Error", "FileAccessError", "FormatError", "ImageError",
+    "Info", "Key", "LeakageError", "LimitError", "MismatchError", "MissingExtraError", "OfferError", "RelayError",
+    "Result", "TamperedError", "TooFewBitsError", "UsageError", "Verdict", "WrongKeyError", "compress", "compress_to",
+    "decrypt", "encrypt", "encrypt_to", "info", "qualities", "receipt", "restore", "serve", "sparse", "verify",
 ]  # fmt: skip
 
 

@@ -1,0 +1,174 @@
+"""What the server does to its store, apart from HTTP. It holds no key."""
+
+import contextlib
+import functools
+import io
+import itertools
+import shutil
+import threading
+import weakref
+from collections.abc import Iterator
+from contextlib import AbstractContextManager
+from typing import Any, BinaryIO
+
+from blindpress import relay
+from blindpress.container.reader import Container
+from blindpress.container.records import stored_size
+from blindpress.container.writer import write_page
+from blindpress.errors import FileAccessError, FormatError, LimitError, OfferError, UsageError
+from blindpress.files import quoted, scratch_file
+from blindpress.schemes.layered import asks
+from blindpress.schemes.layered.sections import HEAD_BYTES
+from blindpress.service.stores import Store, same_bytes
+from blindpress.service.wire import Listed, Question, Stored, check_name
+
+_OPEN_OBJECTS = 64
+
+
+class MissingError(FileAccessError):
+    remedy = "list the relay's objects with pull --list"
+
+
+class ConflictError(FileAccessError):
+    """The object is not the one that the request takes it for."""
+
+
+class Archive:
+    """A store of encrypted files. Every method may be called from many threads at once."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._locks = [threading.Lock() for _ in range(256)]
+        # An interactive pull reads one object a hundred times, and a remote store would send it whole each time.
+        self._unmeasured = functools.lru_cache(_OPEN_OBJECTS)(lambda name, id_: _Unmeasured(self._read(name), id_))
+
+    def listing(self, prefix: str = "") -> Iterator[Listed]:
+        for item in self._store.walk():
+            with contextlib.suppress(UsageError):
+                if item.readable and item.name.startswith(prefix) and self._is_inside(item.name):
+                    yield Listed(item.name, item.size, item.modified)
+
+    def put(self, name: str, upload: BinaryIO, replace: bool) -> Stored:
+        """Keep a whole file, cut to its exact offer if it has one. Repeating a call changes nothing."""
+        if not self._is_inside(name):
+            raise UsageError(f"{quoted(name)} leads out of the store")
+        with scratch_file() as cut:
+            kept, info = upload, _describe(upload)
+            if _is_exact(info):
+                upload.seek(0)
+                relay.compress_to(cut, upload, threads=1)
+                kept, info = cut, _describe(cut)
+            with self._lock(name):
+                if replace or not self._store.find(name):
+                    self._write(name, kept, replace)
+                    if replace:
+                        self._unmeasured.cache_clear()
+                    return _stored(name, info, changed=True)
+                with self._read(name) as held, contextlib.suppress(FormatError, LimitError):
+                    earlier = _describe(held)
+                    if same_bytes(held, kept) or (earlier.id == info.id and _is_exact(earlier)):
+                        return _stored(name, earlier, changed=False)
+        raise ConflictError(f"the relay holds another file as {quoted(name)}", "choose another name, or pass --force")
+
+    def cut(self, name: str, receipt: BinaryIO) -> Stored:
+        """Replace an object with the cut that a receipt lists."""
+        with self._lock(name), self._read(name) as held, scratch_file() as cut:
+            receipt.seek(0)
+            relay.compress_to(cut, held, receipt=receipt, threads=1)
+            changed = not same_bytes(held, cut)
+            info = _describe(cut)
+            if changed:
+                self._write(name, cut, replace=True)
+        return _stored(name, info, changed)
+
+    def info(self, name: str) -> relay.Info:
+        with self._read(name) as file:
+            return relay.info(file)
+
+    @contextlib.contextmanager
+    def open(self, name: str, **cut: Any) -> Iterator[BinaryIO]:
+        """Give an object as it is stored, or as `compress` cuts it with these options."""
+        with self._read(name) as held:
+            if all(choice is None for choice in cut.values()):
+                Container(held).check()
+                yield held
+                return
+            with scratch_file() as file:
+                relay.compress_to(file, held, threads=1, **cut)
+                yield file
+
+    def outline(self, name: str) -> bytes | None:
+        """Return an object with each stage reduced to its seal, or None unless it can be pulled interactively."""
+        output = io.BytesIO()
+        with self._read(name) as file:
+            container = Container(file)
+            if container.manifest.scheme != "layered":
+                return None
+            output.write(container.manifest.encode())
+            for header, page in container.pages():
+                if not (seals := asks.seals(page)):
+                    return None
+                write_page(output, header, seals)
+        return output.getvalue()
+
+    def answer(self, name: str, question: Question) -> bytes:
+        return self._unmeasured(name, question.id).answer(question)
+
+    def _is_inside(self, name: str) -> bool:
+        return self._store.holds(self._store.locate(check_name(name)))
+
+    def _read(self, name: str) -> AbstractContextManager[BinaryIO]:
+        if not self._is_inside(name) or not self._store.find(name):
+            raise MissingError(f"the relay holds no {quoted(name)}")
+        return self._store.read(name)
+
+    def _write(self, name: str, file: BinaryIO, replace: bool) -> None:
+        file.seek(0)
+        with self._store.create(name, force=replace) as output:
+            shutil.copyfileobj(file, output)
+
+    def _lock(self, name: str) -> threading.Lock:
+        return self._locks[hash(name) % len(self._locks)]
+
+
+class _Unmeasured:
+    """An object that is held open, with the place of each stage's ciphertext, once its checksums have held."""
+
+    def __init__(self, opening: AbstractContextManager[BinaryIO], id_: bytes) -> None:
+        self._lock, self._places = threading.Lock(), {}
+        with contextlib.ExitStack() as stack:
+            self._file = stack.enter_context(opening)
+            container = Container(self._file)
+            for entry in container.entries():
+                same = container.manifest.digest() == id_ and container.manifest.scheme == "layered"
+                if not same or not asks.seals(container.load(entry)):
+                    raise ConflictError("the object was replaced or cut during the pull", "pull it again")
+                offsets = itertools.accumulate(map(stored_size, entry.sizes), initial=entry.offset)
+                for stage, (offset, size) in enumerate(zip(offsets, entry.sizes, strict=False)):
+                    self._places[entry.header.index, stage] = offset + HEAD_BYTES, size - HEAD_BYTES
+            weakref.finalize(self, stack.pop_all().close)
+
+    def answer(self, question: Question) -> bytes:
+        if (question.page, question.stage) not in self._places:
+            raise OfferError(f"the object has no stage {question.stage} on page {question.page}, counting from 0")
+        start, stage_bytes = self._places[question.page, question.stage]
+
+        def read(offset: int, size: int) -> bytes:
+            with self._lock:
+                self._file.seek(start + offset)
+                return self._file.read(size)
+
+        return asks.answer(read, stage_bytes, question.asks)
+
+
+def _describe(file: BinaryIO) -> relay.Info:
+    file.seek(0)
+    return relay.info(file)
+
+
+def _is_exact(info: relay.Info) -> bool:
+    return any(offer.name == "exact" for offer in info.offers)
+
+
+def _stored(name: str, info: relay.Info, changed: bool) -> Stored:
+    return Stored(name, info.id, info.bytes, [offer.name for offer in info.offers], changed)

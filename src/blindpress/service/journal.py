@@ -1,0 +1,65 @@
+"""What a relay has already sent for an unfinished pull. It is ciphertext, and holds no secret."""
+
+import contextlib
+import hashlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import BinaryIO
+
+from blindpress import files
+from blindpress.container.records import RecordReader, record
+from blindpress.errors import DamagedError, FileAccessError
+
+_KEY_BYTES = 32
+
+
+class Journal:
+    """A map from bytes to bytes in a file that only grows. A record that a crash cut short is dropped."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._places = file, dict[bytes, int]()
+        file.seek(0)
+        records = RecordReader(file)
+        with contextlib.suppress(DamagedError):
+            while (place := records.position) < records.size:
+                self._places[records.record("the journal")[:_KEY_BYTES]] = place
+        if place < records.size:
+            file.truncate(place)
+
+    def get(self, key: bytes) -> bytes | None:
+        digest = hashlib.sha256(key).digest()
+        if digest not in self._places:
+            return None
+        self._file.seek(self._places[digest])
+        with contextlib.suppress(DamagedError):  # Another pull of the same object may be writing here too.
+            if (found := RecordReader(self._file).record("the journal")).startswith(digest):
+                return found[_KEY_BYTES:]
+        return None
+
+    def put(self, key: bytes, value: bytes) -> None:
+        digest = hashlib.sha256(key).digest()
+        self._places[digest] = self._file.seek(0, 2)
+        self._file.write(record(digest + value))
+        self._file.flush()
+
+
+@contextlib.contextmanager
+def open_journal(folder: Path, subject: str, restart: bool) -> Iterator[Journal]:
+    """Give the journal of a `subject`. It is removed once the block has ended well, and otherwise kept."""
+    path = folder / hashlib.sha256(subject.encode()).hexdigest()[:32]
+    try:
+        with files.accessing("keep the journal of a pull in", folder):
+            files.make_folder(folder, 0o700)
+            if restart:
+                path.unlink(missing_ok=True)
+            file = path.open("a+b")
+    except FileAccessError as error:
+        raise FileAccessError(error.cause, "set XDG_STATE_HOME to a folder that you can write") from None
+    with file:
+        try:
+            yield Journal(file)
+        except BaseException:
+            if not file.seek(0, 2):
+                path.unlink(missing_ok=True)
+            raise
+    path.unlink(missing_ok=True)

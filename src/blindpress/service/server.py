@@ -1,0 +1,97 @@
+"""Running the relay as a process."""
+
+import ipaddress
+import logging
+import socket
+import ssl
+
+from blindpress import files
+from blindpress.errors import Error, FileAccessError, MissingExtraError, UsageError
+from blindpress.service import names
+from blindpress.service.stores import Folder, open_store
+from blindpress.service.tokens import Tokens
+
+DEFAULT_PORT = 8484
+DEFAULT_MAX_BYTES = 8 << 30  # The largest page, in 16 bits with alpha, takes 5.6 GB before it is compressed.
+
+_KEEP_ALIVE_SECONDS = 75  # A receiver may decode for a while between two requests.
+_SHUTDOWN_SECONDS = 10
+
+log = logging.getLogger("blindpress")
+
+
+def serve(
+    store: files.PathLike,
+    *,
+    host: str = "127.0.0.1",
+    port: int = DEFAULT_PORT,
+    tokens: files.PathLike | None = None,
+    max_bytes: int = DEFAULT_MAX_BYTES,
+    tls_cert: files.PathLike | None = None,
+    tls_key: files.PathLike | None = None,
+) -> None:
+    """Run a keyless relay until the process is interrupted.
+
+    Parameters
+    ----------
+    store
+        A folder or an fsspec URL.
+    port
+        0 takes any free port. The address is logged.
+    tokens
+        The folder of ``read.token`` and ``write.token``, which are made if they are missing. By default it is
+        ``$XDG_STATE_HOME/blindpress/tokens``.
+    max_bytes
+        The largest upload.
+    tls_cert, tls_key
+        PEM files, to serve HTTPS. The key may be in the certificate's file.
+    """
+    try:
+        import uvicorn
+
+        from blindpress.service.app import create_app
+    except ImportError:
+        raise MissingExtraError.of("the server", "server") from None
+    from blindpress.service.archive import Archive
+
+    if max_bytes < 1 or (tls_key and not tls_cert):
+        raise UsageError("the TLS key has no certificate" if max_bytes > 0 else f"max_bytes is {max_bytes}")
+    objects, token_folder = open_store(store), tokens or names.state_folder() / "tokens"
+    if isinstance(objects, Folder):
+        with files.accessing("use the store", store):
+            files.make_folder(objects.path)
+    else:
+        objects.find(f"any{names.SUFFIX}")  # Wrong credentials show now, and not at the first upload.
+    config = uvicorn.Config(
+        create_app(Archive(objects), Tokens(token_folder), max_bytes),
+        log_level="warning",
+        timeout_keep_alive=_KEEP_ALIVE_SECONDS,
+        timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
+        server_header=False,
+        date_header=False,
+        ssl_certfile=tls_cert,
+        ssl_keyfile=tls_key,
+    )
+    try:
+        config.load()
+    except (ssl.SSLError, OSError) as error:
+        raise FileAccessError(f"cannot load the TLS certificate and key: {error}", "give PEM files") from None
+    with _listen(host, port) as listener:
+        address, port = listener.getsockname()[:2]
+        if not tls_cert and not ipaddress.ip_address(address).is_loopback:
+            log.warning("tokens will cross the network in the clear; pass --tls-cert, or put a TLS proxy in front")
+        log.info(f"the tokens are in {files.quoted(token_folder)}")
+        log.info(f"listening on http{'s' * bool(tls_cert)}://{f'[{address}]' if ':' in address else address}:{port}")
+        uvicorn.Server(config).run([listener])
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    if not host or port not in range(1 << 16):
+        raise UsageError(f"{host}:{port} is not an address to listen on")
+    try:
+        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+    except OSError as error:
+        raise Error(f"cannot listen on {host}:{port}: {error.strerror}", "choose another --host or --port") from None
+    # Connections inherit this. Without it, a body waits 40 ms for the acknowledgement of its headers.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener

@@ -1,0 +1,55 @@
+"""The two bearer tokens of a relay: one may read, and the other may also write."""
+
+import contextlib
+import hmac
+import logging
+import re
+import secrets
+from pathlib import Path
+from typing import Literal
+
+from blindpress import files
+from blindpress.errors import FileAccessError, UsageError
+
+Right = Literal["read", "write"]
+
+
+def parse(text: str, origin: str) -> str:
+    """Return a token without the white space around it. An age or SSH key given by mistake is not one."""
+    token = text.strip()
+    if files.AGE_SECRET in token.upper() or not re.fullmatch(r"[A-Za-z0-9._~+/=-]{16,512}", token):
+        raise UsageError(
+            f"{origin} does not hold a token", "use read.token or write.token, from the folder that serve names"
+        )
+    return token
+
+
+def load(path: files.PathLike) -> str:
+    with files.accessing("read", path), Path(path).open(encoding="ascii", errors="replace") as file:
+        return parse(file.read(files.MAX_KEY_FILE_BYTES), files.quoted(path))
+
+
+class Tokens:
+    """Reads ``read.token`` and ``write.token`` from a folder, making any that is missing."""
+
+    def __init__(self, folder: files.PathLike) -> None:
+        self._read, self._write = (_load_or_make(Path(folder, f"{right}.token")) for right in ("read", "write"))
+        if self._read == self._write:
+            raise UsageError(f"the two tokens in {files.quoted(folder)} are the same", "remove one to get a new one")
+
+    def rights(self, presented: str) -> tuple[Right, ...]:
+        if hmac.compare_digest(presented.encode(), self._write):
+            return "read", "write"
+        return ("read",) if hmac.compare_digest(presented.encode(), self._read) else ()
+
+
+def _load_or_make(path: Path) -> bytes:
+    with files.accessing("keep a token in", path):
+        if not path.exists():
+            files.make_folder(path.parent, 0o700)
+            # If another server made it first, both use that one.
+            with contextlib.suppress(FileAccessError), files.create(path, private=True) as file:
+                file.write(f"bp_{secrets.token_urlsafe(32)}\n".encode())
+            path.stat()
+            logging.getLogger("blindpress").info(f"made the token {files.quoted(path)}")
+    return load(path).encode()
