@@ -94,7 +94,7 @@ def test_the_passes_of_a_rung_visit_each_coefficient_once():
     ladder = truth.ladder()
     visits = np.concatenate([truth.members(current)[0] for current in ladder.passes])
     truth.flat[:] = np.bincount(visits, minlength=len(truth.flat))
-    assert len(ladder.passes) > 2 * len(ladder.rungs)
+    assert len(ladder.passes) > len(ladder.rungs)
     assert all((truth.of(band) == ladder.planes_of(band)).all() for band in bands(ladder.geometry))
 
 
@@ -112,13 +112,14 @@ def test_any_parameters_are_refused_or_are_spelt_canonically(tail):
 @pytest.mark.parametrize(
     "ladder",
     [
-        Ladder(Geometry(16, 16, 1, 8), (5, 14, 3)),
+        Ladder(Geometry(16, 16, 1, 8), (0, 0, 14), 14),
         Ladder(Geometry(16, 16, 1, 8), (0, 0, 0)),
-        Ladder(Geometry(16, 16, 1, 8), (1, 0, 0), 0, (Mark.END,) * 2),
-        Ladder(Geometry(16, 16, 1, 8), (5, 4, 3), 0, (3,)),
-        Ladder(Geometry(512, 512, 1, 8), (8,) * 8, 0, (Mark.STOP,) * 31),
+        Ladder(Geometry(16, 16, 1, 8), (0, 0, 2), 0, (0, 0), (Mark.END,) * 2),
+        Ladder(Geometry(16, 16, 1, 8), (0, 0, 2), 0, (0, 0), (3,)),
+        Ladder(Geometry(16, 16, 1, 8), (0, 0, 5), 0, (3,) * 5, (Mark.STOP,) * 31),
+        Ladder(Geometry(16, 16, 1, 8), (0, 0, 2), 3),
     ],
-    ids=["too many planes", "no passes", "an empty stage", "an unknown mark", "too many stops"],
+    ids=["too many planes", "no passes", "an empty stage", "an unknown mark", "too many stops", "too long an opening"],
 )
 def test_a_ladder_cannot_order_what_the_format_lacks(ladder):
     with pytest.raises(bp.DamagedError):

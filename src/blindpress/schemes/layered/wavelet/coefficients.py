@@ -12,12 +12,14 @@ from blindpress.images.page import Raster
 from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.wavelet import transform
-from blindpress.schemes.layered.wavelet.bands import bands, colour_count
+from blindpress.schemes.layered.wavelet.bands import Band, bands, colour_count
 from blindpress.schemes.layered.wavelet.intervals import cell_of, estimate_of
 from blindpress.schemes.layered.wavelet.ladder import Ladder, Refinement
 from blindpress.schemes.layered.wavelet.sheets import Sheets
 
-_PIXELS_PER_OPENING_COEFFICIENT = 100  # This many pixels to a coefficient that is not zero cost about 0.07 bpp.
+_BITS_PER_NEWCOMER = 5.5  # What it usually costs to say where a first set bit is, and its sign.
+_OPENING_BPP = 0.05
+_PASS_BYTES = 200  # Each pass adds about five bytes, but tells the model more, and is a place to cut.
 
 
 class Coefficients(Sheets):
@@ -45,9 +47,15 @@ class Coefficients(Sheets):
         for band, tally in zip(bands(self.geometry), tallies, strict=True):
             np.maximum.at(plane_counts, (band.channel, band.level), np.flatnonzero(tally)[-1])
         ladder = Ladder(self.geometry, tuple(plane_counts.ravel().tolist()))
-        found = (sum(tallies[band.number][plane + 1] for band, plane in work) for work in ladder.rungs.values())
-        enough = self.geometry.pixels / _PIXELS_PER_OPENING_COEFFICIENT
-        return replace(ladder, opening=sum(bool(total < enough) for total in itertools.accumulate(found)))
+
+        def cost(band: Band, plane: int) -> float:
+            newcomers, *older = tallies[band.number][plane + 1 :]
+            return _BITS_PER_NEWCOMER * newcomers + sum(older)
+
+        costs = [sum(itertools.starmap(cost, work)) for work in ladder.rungs.values()]
+        opening = np.count_nonzero(np.cumsum(costs) < max(_OPENING_BPP * self.geometry.pixels, 8 * _PASS_BYTES))
+        splits = np.digitize(costs[opening:], 8 * _PASS_BYTES * np.array([1.5, 3, 7]))
+        return replace(ladder, opening=int(opening), splits=tuple(splits.tolist()))
 
     def values(self, current: Refinement) -> tuple[NDArray[np.uint8], float]:
         """Return the value of each member of a pass, and about how much squared error the pass removes."""

@@ -1,9 +1,10 @@
 """The order in which the planes of the bands are sent, and the places in it at which the relay may cut."""
 
 import enum
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Self
 
 from blindpress.container.page import Geometry
@@ -16,9 +17,9 @@ from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE, Band, ban
 TURNS = ((0, 8, 2, 10), (12, 4, 14, 6), (3, 11, 1, 9), (15, 7, 13, 5))
 TURN_COUNT = 16
 
+_MOST_BYTES = 1024
 _HEADROOM = 5  # No coefficient takes more bits than a sample and these.
-_SMALLEST_PASS = 1 << 11
-_SHORTEST_CODEWORD, _LONGEST_CODEWORD = 1 << 14, 1 << 16
+_SHORTEST_CODEWORD, _LONGEST_CODEWORD = 1 << 15, 1 << 16
 _PLACES = {turn: (row, column) for row, turns in enumerate(TURNS) for column, turn in enumerate(turns)}
 
 Work = list[tuple[Band, int]]
@@ -58,7 +59,9 @@ class Refinement(Pass):
 
     @classmethod
     def of(cls, rung: int, work: Work, turns: range) -> Self:
-        shares = [Share.of(band, plane, turns) for band, plane in work]
+        shares = [
+            Share.of(band, plane, turns) for band, plane in sorted(work, key=lambda due: (due[0].kind, due[0].number))
+        ]
         return cls(0, 0, 0, 0, 1, sum(share.count for share in shares), 2, rung, turns, shares)
 
     @cached_property
@@ -96,7 +99,9 @@ class Ladder:
     plane_counts
         How many planes are sent of each level of each channel, the lowpass counting as the last level.
     opening
-        How many rungs are sent in one pass each, before rungs are cut into several.
+        How many rungs come before any offer. They share a pass for each octave, where later ones have their own.
+    splits
+        For each later rung, the base-2 logarithm of its number of passes, from 0 to 3.
     marks
         One for each pass, as far as the last lossy offer. The rest complete ``exact``.
     """
@@ -104,23 +109,31 @@ class Ladder:
     geometry: Geometry
     plane_counts: tuple[int, ...]
     opening: int = 0
+    splits: tuple[int, ...] = ()
     marks: tuple[int, ...] = ()
 
     @classmethod
     def parse(cls, geometry: Geometry, data: bytes) -> Self:
         groups = geometry.channels * (level_count(geometry) + 1)
-        if len(data) > groups and max(data[:groups]) <= geometry.depth + _HEADROOM:
-            ladder, packed = cls(geometry, tuple(data[:groups]), data[groups]), data[groups + 1 :]
-            marks = bytes(byte >> shift & 3 for byte in packed[: len(ladder.passes)] for shift in (0, 2, 4, 6))
-            ladder = replace(ladder, marks=tuple(marks.rstrip(b"\0")))
-            is_sound = len(ladder.marks) < len(ladder.passes) and max(marks, default=0) <= Mark.END
-            if is_sound and ladder.encode() == data and all(len(each.stops) <= MOST_STOPS for each in ladder.stages):
-                return ladder
+        if groups < len(data) <= _MOST_BYTES and max(data[:groups]) <= geometry.depth + _HEADROOM:
+            ladder = cls(geometry, tuple(data[:groups]), data[groups])
+            digits = bytes(byte >> shift & 3 for byte in data[groups + 1 :] for shift in (0, 2, 4, 6))
+            later = len(ladder.rungs) - ladder.opening
+            if 0 <= later <= len(digits):
+                ladder = replace(ladder, splits=tuple(digits[:later]), marks=tuple(digits[later:].rstrip(b"\0")))
+                if ladder.encode() == data and ladder._is_sound:
+                    return ladder
         raise DamagedError("the page's ladder of offers is malformed")
 
     def encode(self) -> bytes:
-        marks = sum(mark << 2 * index for index, mark in enumerate(self.marks))
-        return bytes([*self.plane_counts, self.opening]) + marks.to_bytes(-(-marks.bit_length() // 8), "little")
+        digits = bytes(self.splits) + bytes(self.marks).rstrip(b"\0")
+        packed = sum(digit << 2 * index for index, digit in enumerate(digits)).to_bytes(-(-len(digits) // 4), "little")
+        return bytes([*self.plane_counts, self.opening]) + packed
+
+    @property
+    def _is_sound(self) -> bool:
+        is_known = len(self.marks) < len(self.passes) and max(self.marks, default=0) <= Mark.END
+        return is_known and all(len(stage.stops) <= MOST_STOPS for stage in self.stages)
 
     def planes_of(self, band: Band) -> int:
         return self.plane_counts[band.channel * (level_count(self.geometry) + 1) + band.level]
@@ -129,19 +142,14 @@ class Ladder:
     def rungs(self) -> dict[int, Work]:
         """For each rung from the top down, the bands that are due and the plane of each."""
         rungs: dict[int, Work] = {}
-        for band in sorted(bands(self.geometry), key=lambda band: band.kind):
+        for band in bands(self.geometry):
             for plane in range(self.planes_of(band)):
                 rungs.setdefault(band.rung + RUNGS_PER_OCTAVE * plane, []).append((band, plane))
         return dict(sorted(rungs.items(), reverse=True))
 
-    @cached_property
+    @property
     def passes(self) -> list[Refinement]:
-        passes = []
-        for index, (rung, work) in enumerate(self.rungs.items()):
-            size = sum(band.rows * band.columns for band, _ in work) if index >= self.opening else 0
-            turns = max(TURN_COUNT >> (size // (2 * _SMALLEST_PASS)).bit_length(), 2)
-            passes += [Refinement.of(rung, work, range(first, first + turns)) for first in range(0, TURN_COUNT, turns)]
-        return [current for current in passes if current.size]
+        return _passes(replace(self, marks=()))
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -154,3 +162,19 @@ class Ladder:
                 stages.append(Stage(offer_name(number), 1, [*self.passes[start:count]], tuple(stops)))
                 stops, start = [], count
         return [*stages, Stage("exact", 1, [*self.passes[start:]], tuple(stops))]
+
+
+@lru_cache(4)
+def _passes(ladder: Ladder) -> list[Refinement]:
+    rungs, passes = list(ladder.rungs), []
+    opening, rest = rungs[: ladder.opening], rungs[ladder.opening :]
+    for _, group in itertools.groupby(opening, lambda rung: (rung - opening[-1]) // RUNGS_PER_OCTAVE):
+        octave = list(group)
+        passes.append(
+            Refinement.of(octave[-1], [due for rung in octave for due in ladder.rungs[rung]], range(TURN_COUNT))
+        )
+    for rung, split in zip(rest, ladder.splits, strict=True):
+        turns = TURN_COUNT >> split
+        spans = (range(first, first + turns) for first in range(0, TURN_COUNT, turns))
+        passes += [Refinement.of(rung, ladder.rungs[rung], span) for span in spans]
+    return [current for current in passes if current.size]

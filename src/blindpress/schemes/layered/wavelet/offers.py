@@ -31,6 +31,7 @@ from blindpress.schemes.layered.wavelet.stops import leading_lengths
 
 _LOWEST_BPP, _HIGHEST_BPP = 0.06, 3
 _STAGE_RATIO, _LEAST_STAGE_BYTES = 1.5, 1500
+_ROUNDING_ERROR = 0.35  # What the integer transforms add to the mean squared error of a lossy picture.
 _NEARLY_EXACT = 0.1  # No lossy offer is worth listing with a smaller mean squared error.
 
 
@@ -88,7 +89,8 @@ def _measure(
     for step, error in zip(steps, errors, strict=True):
         step.lengths = decoder.measure(step.stage, step.plaintext)
         marks.append(spacing.mark(step.lengths) if error > _NEARLY_EXACT else Mark.NOTHING)
-        if marks[-1] and qualities.add(10 * math.log10(peak**2 / error), is_last=spacing.is_finished):
+        squared_error = error + min(error, _ROUNDING_ERROR)
+        if marks[-1] and qualities.add(10 * math.log10(peak**2 / squared_error), is_last=spacing.is_finished):
             picture = restorer.picture(decoder.model.context, step.current.rung)
             qualities.check(psnr_db(picture, raster.samples, peak))
     return tuple(marks), qualities

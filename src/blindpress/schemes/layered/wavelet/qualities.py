@@ -7,7 +7,7 @@ import numpy as np
 from blindpress.container.records import parse_table, varint
 
 _STEPS_PER_DB = 20
-_DB_BETWEEN_CHECKS = 6
+_DB_BETWEEN_CHECKS = 7
 _BEST_DB = 200
 
 
