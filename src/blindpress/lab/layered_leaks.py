@@ -22,6 +22,18 @@ def as_sent(page: StoredPage) -> NDArray[np.uint8]:
     return picture[..., : 1 if geometry.channels < 3 else 3]
 
 
+def as_stored(page: StoredPage) -> NDArray[np.uint8]:
+    """Fill a grey picture with the bytes of the ciphertext. This suits the wavelet layout too."""
+    data = np.concatenate([np.frombuffer(section.ciphertext, np.uint8) for section in Plan.of(page).sections(page)])
+    return np.resize(data, (page.geometry.height, page.geometry.width, 1))
+
+
+def block_bits(page: StoredPage) -> NDArray[np.int64]:
+    """Return how many bits the relay is told to keep of each block, in order."""
+    measured = [np.diff(np.cumsum([0, *each.segments])[each.firsts]) for each in lengths(page) if each]
+    return np.concatenate([np.zeros(0, np.int64), *measured])
+
+
 def lengths(page: StoredPage) -> list[Lengths | None]:
     """Return what the owner measured of each stage, or None for a stage that lists no lengths."""
     plan = Plan.of(page)

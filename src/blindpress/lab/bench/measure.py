@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from blindpress.errors import MismatchError, OfferError, TooFewBitsError
 from blindpress.images.quality import psnr_db
 from blindpress.lab.bench.codecs import LossyJpeg2000
-from blindpress.lab.bench.methods import EXACT, Method
+from blindpress.lab.bench.methods import EXACT, ONLY, Method
 from blindpress.lab.bench.timing import Stopwatch
 from blindpress.lab.pictures import Kind, Picture, kind_of, white_of
 
@@ -45,6 +45,10 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     encrypt_seconds: float | None = None
     compress_seconds: float | None = None
     decrypt_seconds: float | None = None
+
+    @property
+    def label(self) -> str:
+        return self.method if self.cut in (EXACT, ONLY) else f"{self.method}, {self.cut}"
 
     @property
     def bpp(self) -> float:

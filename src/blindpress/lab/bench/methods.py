@@ -15,6 +15,8 @@ Cuts = Mapping[str, Mapping[str, Any]]
 """The keyword arguments of `Method.compress`, under the name of each cut."""
 
 EXACT = "exact"
+ONLY = "only"
+"""The cut of an outsider that lists none, and so claims nothing of it."""
 RATES_BPP = (0.25, 0.5, 1.0, 2.0)
 NOISE_VARIANCES = (0.0, 0.001, 0.01, 0.1)
 
@@ -131,7 +133,7 @@ class Outsider(Method):
         return self._theirs.encrypt(picture.copy())  # Or it could change what its result is compared with.
 
     def cuts(self, sealed: Any) -> Cuts:
-        return self._theirs.cuts(sealed) if hasattr(self._theirs, "cuts") else {"default": {}}
+        return self._theirs.cuts(sealed) if hasattr(self._theirs, "cuts") else {ONLY: {}}
 
     def compress(self, sealed: Any, **cut: Any) -> bytes:
         small = self._theirs.compress(sealed, **cut)

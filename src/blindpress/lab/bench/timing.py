@@ -1,6 +1,5 @@
 """Warm times."""
 
-import os
 import sys
 import time
 from collections.abc import Callable
@@ -14,8 +13,12 @@ Outcome = TypeVar("Outcome")
 
 def cpu_seconds() -> float:
     """Read the processor time of this process and its finished children, which other jobs hardly disturb."""
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
+    if sys.platform == "win32":  # It keeps no account of children.
+        return time.process_time()
+    import resource
+
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return time.process_time() + children.ru_utime + children.ru_stime
 
 
 @dataclass

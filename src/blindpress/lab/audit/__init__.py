@@ -1,0 +1,1 @@
+"""What a relay without the key can make of each scheme."""

@@ -1,0 +1,164 @@
+"""A curious relay for each variant of each scheme. It is handed a page as `encrypt` wrote it, and never a key."""
+
+import abc
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import blindpress as bp
+from blindpress.container.page import StoredPage
+from blindpress.lab import deepnc_leaks, layered_leaks, sparse_leaks
+from blindpress.lab.audit.scoring import correlation, grey
+from blindpress.lab.pictures import Picture, as_8_bit, kind_of
+from blindpress.restore import bicubic
+from blindpress.schemes import registry
+from blindpress.schemes.deepnc import references
+from blindpress.schemes.mrf import sections as mrf_sections
+from blindpress.schemes.secure_omp import dictionary
+from blindpress.sparse import from_patches, to_patches
+
+CIPHERTEXT, NORMS, DICTIONARY, REFERENCE = "ciphertext alone", "patch norms", "known dictionary", "reference search"
+
+Views = dict[str, NDArray[Any]]
+"""A picture of the page's size from each method that applies, at any brightness and contrast."""
+
+
+class Curious(abc.ABC):
+    """`label` is the variant as the command line gives it, and `options` go to `encrypt`."""
+
+    def __init__(
+        self, label: str, threads: int | None, scheme: str = "layered", offers: str = "exact", **options: Any
+    ) -> None:
+        self.label, self._options = label, options | {"threads": threads, "scheme": scheme, "offers": offers}
+        self.admitted_leak = registry.for_encryption(scheme, offers, True, options)[1].leakage()
+
+    def suits(self, picture: Picture) -> bool:
+        return True
+
+    def encrypt(self, picture: Picture) -> StoredPage:
+        """Play an owner whose fresh key is thrown away."""
+        return sparse_leaks.first_page(bp.encrypt(picture, bp.Key.generate(), allow_leakage=True, **self._options))
+
+    @abc.abstractmethod
+    def views(self, page: StoredPage) -> Views:
+        """Try to see the picture."""
+
+    @abc.abstractmethod
+    def distances(self, page: StoredPage, guess: Picture) -> dict[str, float]:
+        """Say how unlike the page a guess is, by each clue."""
+
+
+class _StreamCipher(Curious):
+    """The relay encrypts its guess under a key of its own, and compares the two files."""
+
+    @abc.abstractmethod
+    def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]: ...
+
+    @abc.abstractmethod
+    def _lengths(self, page: StoredPage) -> Sequence[int] | NDArray[np.int64]: ...
+
+    def views(self, page: StoredPage) -> Views:
+        return _with_norms(self._as_sent(page))
+
+    def distances(self, page: StoredPage, guess: Picture) -> dict[str, float]:
+        pages = (page, self.encrypt(guess))
+        lengths = [self._lengths(each) for each in pages]
+        # Running totals notice both a small shift of every length and a large one of a few.
+        ours, theirs = (np.cumsum(np.pad(np.array(each), (0, max(map(len, lengths)) - len(each)))) for each in lengths)
+        counts = [np.bincount(np.frombuffer(max(each.sections, key=len), np.uint8), minlength=256) for each in pages]
+        shares = [count / count.sum() for count in counts]
+        return {"lengths": float(np.abs(ours - theirs).sum()), "ciphertext": float(np.abs(shares[0] - shares[1]).sum())}
+
+
+class Layered(_StreamCipher):
+    def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
+        return layered_leaks.as_sent(page)
+
+    def _lengths(self, page: StoredPage) -> NDArray[np.int64]:
+        return layered_leaks.block_bits(page)
+
+
+class Wavelet(Layered):
+    def suits(self, picture: Picture) -> bool:
+        return kind_of(picture) != "document"
+
+    def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
+        return layered_leaks.as_stored(page)
+
+
+class Mrf(_StreamCipher):
+    def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
+        bits = mrf_sections.read_bits(page, mrf_sections.read_page(page)[1])
+        return bits.reshape(page.geometry.height, page.geometry.width, 1) * np.uint8(255)
+
+    def _lengths(self, page: StoredPage) -> list[int]:
+        menu = mrf_sections.read_page(page)[1]
+        assert isinstance(menu, mrf_sections.Menu)
+        return [length.bits for entry in menu.entries for length in entry.plan.lengths]
+
+
+class Sparse(Curious):
+    def views(self, page: StoredPage) -> Views:
+        return {
+            CIPHERTEXT: sparse_leaks.from_ciphertext(page),
+            NORMS: sparse_leaks.from_patch_norms(page),
+            DICTIONARY: sparse_leaks.from_known_dictionary(page, dictionary.load(None)),
+        }
+
+    def distances(self, page: StoredPage, guess: Picture) -> dict[str, float]:
+        shape = (*guess.shape[:2], page.geometry.channels)
+        return {"norms": sparse_leaks.guess_distance(page, np.broadcast_to(as_8_bit(guess), shape))}
+
+
+class Pad(Curious):
+    def views(self, page: StoredPage) -> Views:
+        return _with_norms(_enlarged(page, deepnc_leaks.without_the_pad(*deepnc_leaks.intercept(page))))
+
+    def distances(self, page: StoredPage, guess: Picture) -> dict[str, float]:
+        """Compare the relay's best view with the guess, reduced as an owner would."""
+        scale = deepnc_leaks.intercept(page)[1].scale
+        sent = _enlarged(page, bicubic.reduce(as_8_bit(guess), scale).clip(0, 255) / 255)
+        return {"signal": 1 - max(abs(correlation(view, sent)) for view in self.views(page).values())}
+
+
+class Mix(Pad):
+    """The relay has the folder of references, and does not know which was drawn, nor alpha."""
+
+    def __init__(self, label: str, threads: int | None, folder: Path) -> None:
+        super().__init__(label, threads, scheme="deepnc", variant="paper", references=folder)
+        self._candidates = [references.read(path) for path in sorted(folder.iterdir())]
+
+    def views(self, page: StoredPage) -> Views:
+        signal = deepnc_leaks.intercept(page)[0]
+        found = deepnc_leaks.search_references(signal, self._candidates)
+        return _with_norms(_enlarged(page, signal)) | {REFERENCE: _enlarged(page, found.picture)}
+
+
+def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
+    """Return the scheme's default, then its variants. `folder` holds nothing but references for the paper's mix."""
+    if scheme == "layered":
+        return [
+            Layered(scheme, threads),
+            Wavelet(f"{scheme} --offers all", threads, offers="all"),
+            Layered(f"{scheme} --offers none", threads, offers="none"),
+        ]
+    if scheme == "mrf":
+        return [Mrf(f"{scheme} --preset tuned", threads, scheme=scheme, preset="tuned", threshold=128)]
+    paper = f"{scheme} --variant paper"
+    if scheme == "sparse":
+        return [Sparse(scheme, threads, scheme=scheme), Sparse(paper, threads, scheme=scheme, variant="paper")]
+    return [Pad(scheme, threads, scheme=scheme), Mix(paper, threads, folder)]
+
+
+def _with_norms(seen: NDArray[Any]) -> Views:
+    patches = to_patches(grey(seen), 8)
+    patches[:] = np.linalg.norm(patches, axis=-1, keepdims=True) / 8
+    return {CIPHERTEXT: seen, NORMS: from_patches(patches, *seen.shape[:2])[..., None]}
+
+
+def _enlarged(page: StoredPage, small: bicubic.Floats) -> bicubic.Floats:
+    scale = deepnc_leaks.intercept(page)[1].scale
+    return 255 * bicubic.enlarge(small, scale)[: page.geometry.height, : page.geometry.width]

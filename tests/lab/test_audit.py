@@ -1,0 +1,133 @@
+import itertools
+import statistics
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw, ImageFont
+
+from blindpress.container.page import Geometry, StoredPage
+from blindpress.crypto.secrets import PageSecrets
+from blindpress.images.page import Raster
+from blindpress.lab import layered_leaks, samples
+from blindpress.lab.audit import relays
+from blindpress.lab.audit.findings import audit, examine
+from blindpress.lab.audit.guessing import NEAR, OTHER
+from blindpress.lab.audit.scoring import score
+from blindpress.native.workers import Workers
+from blindpress.schemes.registry import SCHEMES
+
+PHOTOGRAPH = samples.photograph(120, 136, colour=True)
+
+
+class PublicShuffle(PageSecrets):
+    def keystream(self, label, *span):
+        return (PageSecrets(bytes(32)) if label == "shuffle" else super()).keystream(label, *span)
+
+
+class NoCipher(PageSecrets):
+    def keystream(self, label, *span):
+        stream = super().keystream(label, *span)
+        return stream if label == "shuffle" else np.zeros_like(stream)
+
+
+def seal(page, secrets, scheme="layered", offers="exact", **options):
+    """Encrypt a document as the owner does, under secrets of our choosing."""
+    raster, owner = Raster(page[..., None].astype(np.uint8), 1), SCHEMES[scheme].owner()
+    with Workers(1) as workers:
+        sealed = owner.seal(raster, secrets, offers, SCHEMES[scheme].options("Encrypt", options), workers)
+    return StoredPage(Geometry(*page.shape, 1, 1), sealed.model, sealed.parameters, sealed.sections)
+
+
+def seeded(kind):
+    return (kind(bytes([seed]) * 32) for seed in itertools.count(1))
+
+
+def weakened(relay, kind, **settings):
+    secrets = seeded(kind)
+    relay.encrypt = lambda page: seal(page, next(secrets), **settings)
+    return relay
+
+
+def form(amount):
+    page = Image.fromarray(samples.document(600, 800))
+    ImageDraw.Draw(page).text((600, 30), amount, 0, ImageFont.load_default(16))
+    return np.asarray(page).view(np.uint8) > 0
+
+
+def likeness(first, second):
+    """The share of segments, in either page, whose length is the same at the same place in the other."""
+    places = [
+        {
+            (stage, block, *segment)
+            for stage, lengths in enumerate(layered_leaks.lengths(page))
+            for block, span in enumerate(itertools.pairwise(lengths.firsts if lengths else []))
+            for segment in enumerate(lengths.segments[slice(*span)].tolist())
+            if segment[1]
+        }
+        for page in (first, second)
+    ]
+    assert min(map(len, places)) > 200
+    return len(places[0] & places[1]) / len(places[0] | places[1])
+
+
+@pytest.mark.parametrize(("kind", "is_safe"), [(PageSecrets, True), (PublicShuffle, False)])
+def test_lengths_of_one_page_are_no_more_alike_than_with_one_character_changed(kind, is_safe):
+    secrets = seeded(kind)
+    pages, changed = ([seal(form(amount), next(secrets)) for _ in range(5)] for amount in ("1,350", "1,850"))
+    same = [likeness(*pair) for group in (pages, changed) for pair in itertools.combinations(group, 2)]
+    different = [likeness(*pair) for pair in itertools.product(pages, changed)]
+    advantage = statistics.fmean(same) - statistics.fmean(different)
+    assert advantage < 0.02 if is_safe else advantage > 0.1
+
+
+def test_only_the_two_paper_variants_show_the_picture():
+    found = {finding.label: finding for finding in audit(PHOTOGRAPH, list(SCHEMES), 1)}
+    shown = {label: {m for m, s in each.scores.items() if s.shows_picture} for label, each in found.items()}
+    assert shown.pop("sparse --variant paper") == {relays.CIPHERTEXT, relays.NORMS, relays.DICTIONARY}
+    assert relays.REFERENCE in shown.pop("deepnc --variant paper")
+    assert len(shown) == 6
+    assert not any(shown.values())
+    assert found["sparse"].clues[OTHER] == ["norms"]
+    assert found["sparse"].verdict.startswith("NOT CONFIDENTIAL")
+    for label in ("layered --offers none", "deepnc"):
+        assert found[label].verdict == "no picture found, and no guess confirmed"
+
+
+def test_the_audit_notices_a_missing_cipher_and_a_public_shuffle(scan):
+    assert examine(weakened(relays.Mrf("", 1), NoCipher, scheme="mrf", offers="none"), scan).shows_picture
+    assert examine(weakened(relays.Layered("", 1), NoCipher, offers="none"), ~scan).clues[OTHER] == ["ciphertext"]
+    assert examine(weakened(relays.Layered("", 1), PublicShuffle), scan).clues[NEAR] == ["lengths"]
+
+
+def test_lengths_confirm_a_guess_at_a_whole_page(scan):
+    page = scan.copy()
+    page[100:] = True
+    finding = examine(weakened(relays.Layered("", 1), PageSecrets), page)
+    assert not finding.shows_picture
+    assert finding.clues[OTHER] == ["lengths"]
+
+
+def test_a_faint_picture_counts_and_blocky_noise_does_not():
+    random, original = np.random.default_rng(0), samples.photograph(256, 256)
+    noises = [np.kron(random.standard_normal((32, 32)), np.ones((8, 8))) for _ in range(100)]
+    assert not any(score(noise, original).shows_picture for noise in noises)
+    assert score(noises[0] - original / (3 * original.std()), original).shows_picture
+
+
+def test_the_command_prints_verdicts_and_saves_one_picture(desk, command):
+    finished = command("audit page.tif --scheme sparse --side 128")
+    assert finished.status == 0
+    assert "sparse --variant paper: SHOWS THE PICTURE" in finished.out
+    assert "the middle" in finished.err
+    assert (desk / "audit.png").stat().st_mode & 0o077 == 0
+    assert "already exists" in command("audit page.tif").err
+
+
+@pytest.mark.parametrize(("size", "cause"), [((63, 500), "chance"), ((64, 64), "flat")])
+def test_a_picture_with_nothing_to_find_gets_no_verdict(desk, command, size, cause):
+    Image.new("L", size, 90).save("plain.png")
+    finished = command("audit plain.png")
+    assert (finished.status, finished.out) == (1, "")
+    assert "plain.png" in finished.err
+    assert cause in finished.err
+    assert not (desk / "audit.png").exists()
