@@ -97,6 +97,14 @@ def test_ratios_cover_only_the_images_that_both_methods_have():
     assert threads.lines[1:] == [["ours", "2", "1", "", "4.00", "1.00", "1.60"]]
 
 
+def test_jpeg_2000_is_not_charged_for_the_bytes_that_it_leaves_unused():
+    picture, rival = samples.photograph(128, 160), codecs.LossyJpeg2000(1, [0.5, 0.6])
+    under, over = (trip.row for trip in measure(rival, "hill", picture, Stopwatch()))
+    between = (under.bpp + over.bpp) / 2
+    assert rival.psnr_db_at(picture, between) == pytest.approx((under.psnr_db + over.psnr_db) / 2, abs=0.1)
+    assert rival.psnr_db_at(picture, under.bpp + 0.005) > under.psnr_db
+
+
 def test_the_default_run_prints_whole_files_and_writes_nothing(folder, command, small):
     before = set(folder.rglob("*"))
     finished = command("bench set")

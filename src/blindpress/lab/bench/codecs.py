@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from PIL import Image
 
+from blindpress.images.quality import psnr_db
 from blindpress.lab.bench.methods import Cuts, Method, cuts_at
 from blindpress.lab.pictures import Picture, kind_of, read_pictures
 
@@ -118,6 +119,12 @@ class LossyJpeg2000(Jpeg2000):
         colour = picture.ndim == 3
         settings = {"irreversible": True, "no_jp2": True, "mct": int(colour), "quality_mode": "rates"}
         return _saved(Image.fromarray(picture), "JPEG2000", quality_layers=[(24 if colour else 8) / bpp], **settings)
+
+    def psnr_db_at(self, picture: Picture, bpp: float) -> float:
+        """Interpolate between two files, since OpenJPEG stops up to a few per cent short of a rate."""
+        smalls = [self.compress(picture, bpp * factor) for factor in (1, 1.08)]
+        rates = [8 * len(small) / (picture.shape[0] * picture.shape[1]) for small in smalls]
+        return float(np.interp(bpp, rates, [psnr_db(picture, self.decrypt(small), 255) for small in smalls]))
 
 
 class JpegXl(Codec):

@@ -41,6 +41,7 @@ class Row(msgspec.Struct, frozen=True, kw_only=True):
     error_rate: float | None = None
     psnr_db: float | None = None
     jpeg2000_psnr_db: float | None = None
+    asked_bpp: float | None = None
     noise_variance: float | None = None
     encrypt_seconds: float | None = None
     compress_seconds: float | None = None
@@ -99,6 +100,7 @@ def measure(method: Method, name: str, picture: Picture, stopwatch: Stopwatch) -
             threads=method.threads,
             bytes=len(small),
             exact=exact,
+            asked_bpp=settings.get("bpp"),
             noise_variance=settings.get("variance"),
             encrypt_seconds=encrypt_seconds,
             compress_seconds=compress_seconds,
@@ -112,7 +114,7 @@ def _with_quality(row: Row, picture: Picture, restored: Picture) -> Row:
         return msgspec.structs.replace(row, error_rate=np.count_nonzero(picture != restored) / row.pixels)
     rival, rival_db = LossyJpeg2000(1), None
     if row.blind and not row.exact and row.noise_variance is None and rival.accepts(picture):
-        rival_db = psnr_db(picture, rival.decrypt(rival.compress(picture, row.bpp)), 255)
+        rival_db = rival.psnr_db_at(picture, row.bpp)
     quality = math.inf if row.exact else psnr_db(picture, restored, white_of(picture))
     return msgspec.structs.replace(row, psnr_db=quality, jpeg2000_psnr_db=rival_db)
 

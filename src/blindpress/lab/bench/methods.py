@@ -1,6 +1,7 @@
 """The one interface of everything that is measured, with the schemes and outsiders' methods behind it."""
 
 import abc
+import io
 import pkgutil
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -87,7 +88,8 @@ class Scheme(Method):
         return bp.compress(sealed, threads=self.threads, **cut)
 
     def decrypt(self, small: bytes) -> ArrayLike:
-        return bp.decrypt(small, self._key, threads=self.threads)
+        (page,) = bp.Decryption(io.BytesIO(small), self._key, threads=self.threads)  # With no notice of each loss.
+        return page
 
 
 class Analogue(Scheme):

@@ -75,6 +75,12 @@ def _machine() -> dict[str, object]:
     }
 
 
+def _on_most_pictures(cuts: Sequence[Series]) -> list[Series]:
+    """Drop the cuts that only some pictures have, whose means would put kinks in a curve."""
+    most = max(len(each.rows) for each in cuts)
+    return [each for each in cuts if len(each.rows) == most]
+
+
 def _draw(folder: Path, kind: str, series: Sequence[Series]) -> None:
     def chart(name: str, points: dict[str, list[Any]], **settings: Any) -> None:
         curves: dict[str, Any] = {
@@ -85,7 +91,10 @@ def _draw(folder: Path, kind: str, series: Sequence[Series]) -> None:
 
     def points(cuts: Sequence[Series], x: str, y: str) -> dict[str, list[Any]]:
         known = [each for each in cuts if each.mean(y) is not None]
-        return {method: [(each.mean(x), each.mean(y)) for each in own] for method, own in curves_of(known).items()}
+        return {
+            method: [(each.mean(x), each.mean(y)) for each in _on_most_pictures(own)]
+            for method, own in curves_of(known).items()
+        }
 
     timed = [each for each in series if each.exact and each.first.threads == series[0].first.threads]
     speeds = {each.first.method: [(1e6 * each.total("seconds") / each.total("pixels"), each.bpp)] for each in timed}

@@ -9,8 +9,6 @@ from blindpress.lab.bench.series import Series, curves_of, grouped, series_of
 
 _ROLES = ("encrypt_seconds", "compress_seconds", "decrypt_seconds")
 _BANDS_BPP = ((0.25, 2.0), (0.5, 2.0))
-# A cut to 0.5 bpp lands a little under it, and still belongs to the band that starts there.
-_UNDERSHOOT = 0.9
 
 
 class Table(NamedTuple):
@@ -102,7 +100,7 @@ def _against_jpeg2000(series: Sequence[Series]) -> Table:
                 row.psnr_db - row.jpeg2000_psnr_db
                 for each in curve
                 for row in each.rows.values()
-                if row.psnr_db and row.jpeg2000_psnr_db and _UNDERSHOOT * low <= row.bpp <= high
+                if row.psnr_db and row.jpeg2000_psnr_db and low <= (row.asked_bpp or row.bpp) <= high
             ]
             if gains:
                 figures = [f"{statistics.fmean(gains):+.2f}", f"{min(gains):+.2f}"]
