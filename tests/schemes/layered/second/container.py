@@ -1,0 +1,95 @@
+"""docs/container.md: records, pages and keys."""
+
+import hashlib
+import hmac
+import io
+import zlib
+from typing import NamedTuple
+
+import numpy as np
+import pyrage
+from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
+from cryptography.hazmat.primitives.ciphers.aead import AESGCM
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.kdf.hkdf import HKDF, HKDFExpand
+from msgspec import msgpack
+
+SIGNATURE = b"\x89BLP\x01"
+
+
+class Page(NamedTuple):
+    height: int
+    width: int
+    channels: int
+    depth: int
+    model: bytes
+    parameters: bytes
+    sections: list[bytes]
+    key: bytes
+
+    def keystream(self, label, size):
+        key = HKDFExpand(SHA256(), 32, f"stream {label}".encode()).derive(self.key)
+        return Cipher(algorithms.AES(key), modes.CTR(bytes(16))).encryptor().update(bytes(size))
+
+    def tag(self, label, message):
+        key = HKDFExpand(SHA256(), 32, f"tag {label}".encode()).derive(self.key)
+        return hmac.digest(key, message, "sha256")[:16]
+
+
+def unpack(data):
+    return np.unpackbits(np.frombuffer(data, np.uint8), bitorder="little")
+
+
+def pack(bits):
+    return np.packbits(bits, bitorder="little").tobytes()
+
+
+def read_varint(file):
+    (byte,) = file.read(1)
+    return byte if byte < 128 else byte - 128 + 128 * read_varint(file)
+
+
+def read_checked(file, size, start):
+    """Read `size` bytes and the checksum of everything from `start` on."""
+    data = file.read(size)
+    if zlib.crc32(file.getvalue()[start : file.tell()]).to_bytes(4, "little") != file.read(4):
+        raise ValueError("a checksum fails")
+    return data
+
+
+def read_record(file):
+    start = file.tell()
+    return read_checked(file, read_varint(file), start)
+
+
+def read_sections(file):
+    table = io.BytesIO(read_record(file))
+    while table.tell() < len(table.getvalue()):
+        size = read_varint(table)
+        yield read_checked(file, size, file.tell()) if size else b""
+
+
+def read_pages(data, identity):
+    """The pages of a layered file, once the tags of its metadata are verified. `identity` is an age secret key."""
+    file = io.BytesIO(data)
+    if file.read(5) != SIGNATURE:
+        raise ValueError("not a version 1 file")
+    *manifest, metadata = msgpack.decode(read_record(file))
+    scheme, page_count, wrapped_key = manifest
+    if scheme != "layered":
+        raise ValueError("not a layered file")
+    digest = hashlib.sha256(data[: file.tell()]).digest()
+    file_key = pyrage.decrypt(wrapped_key, [pyrage.x25519.Identity.from_str(identity)])
+
+    def derive(salt, info):
+        return HKDF(SHA256(), 32, salt, b"blindpress 1 " + info).derive(file_key)
+
+    AESGCM(derive(None, b"manifest")).decrypt(bytes(12), metadata, SIGNATURE + msgpack.encode(manifest))
+    for number in range(page_count):
+        index = number.to_bytes(8, "big")
+        *header, metadata = msgpack.decode(read_record(file))
+        AESGCM(derive(digest, b"header" + index)).decrypt(bytes(12), metadata, msgpack.encode(header))
+        geometry, _, model, parameters = header
+        yield Page(*geometry, model, parameters, list(read_sections(file)), derive(digest, b"page" + index))
+    if file.read(1):
+        raise ValueError("bytes follow the last page")

@@ -1,0 +1,57 @@
+"""docs/models.md, Networks."""
+
+import itertools
+
+import numpy as np
+
+from .integers import bitlen, clip, product
+
+
+class Layer:
+    def __init__(self, weights):
+        self.weights, self.fine, self.trend, self.size = weights, weights << 10, 0, 0
+
+    def update(self, inputs, errors, rate):
+        d = clip(product(inputs.T, errors), 2**28)
+        self.trend = self.trend + (d - self.trend >> 2)
+        self.size = np.maximum(self.size + (abs(d) - self.size >> 5), abs(self.trend))
+        change = (self.trend << 30 - bitlen(self.size | 4096) >> 22) * rate + 128 >> 8
+        self.fine = clip(self.fine - change, 32767 << 10)
+        self.weights = self.fine + 512 >> 10
+
+
+def multiply(rows, weights):
+    return clip(product(rows, weights) + 2048 >> 12, 8191)
+
+
+class Network:
+    def __init__(self, model, name, rate):
+        names = itertools.takewhile(model.__contains__, (f"{name}.{d}" for d in itertools.count()))
+        self.layers, self.rate = [Layer(model[each]) for each in names], rate
+
+    def run(self, inputs):
+        """The inputs of each layer, then the outputs."""
+        rows = [inputs]
+        for layer in self.layers[:-1]:
+            rows.append(np.maximum(multiply(rows[-1], layer.weights), 0))
+        return [*rows, multiply(rows[-1], self.layers[-1].weights)]
+
+    def step(self, inputs, judge):
+        """Learn from 256 lessons. `judge` gives the errors of the first few outputs."""
+        *rows, outputs = self.run(inputs)
+        errors = judge(outputs)
+        errors = np.pad(errors, [(0, 0), (0, outputs.shape[1] - errors.shape[1])])
+        for layer, seen in zip(reversed(self.layers), reversed(rows), strict=True):
+            before = np.where(seen, multiply(errors, layer.weights.T), 0)
+            layer.update(seen, errors, self.rate)
+            errors = before
+
+
+def choose_lessons(candidates, predicted, effort):
+    k = min(len(candidates), predicted // effort.share, effort.limit) // 256 * 256
+    return candidates[np.arange(k) * len(candidates) // max(k, 1)]
+
+
+def list_steps(lessons):
+    count = len(lessons) // 256
+    return [lessons[s::count] for s in range(count)]

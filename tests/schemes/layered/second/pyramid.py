@@ -1,0 +1,86 @@
+"""docs/format.md: passes, stages, slots, codewords and parts."""
+
+import itertools
+from typing import NamedTuple
+
+import numpy as np
+
+PARITIES = [(1, 1), (0, 1), (1, 0)]
+
+
+class Pass(NamedTuple):
+    level: int
+    phase: int | None  # None at the top
+    channel: int  # in the order of sending
+    shape: tuple[int, int]  # of the level
+    rows: np.ndarray  # of each sample, in the level
+    columns: np.ndarray
+
+    @property
+    def n(self):
+        return self.rows.size
+
+
+def channel_order(page):
+    return ([1, 0, 2, 3] if page.channels >= 3 else [0, 1])[: page.channels]
+
+
+def is_document(page):
+    return page.channels == page.depth == 1
+
+
+def list_passes(page):
+    def shape(level):
+        return -(-page.height >> level), -(-page.width >> level)
+
+    top = next(level for level in itertools.count(3) if np.prod(shape(level)) <= 256)
+    for channel in range(page.channels):
+        yield Pass(top, None, channel, shape(top), *np.indices(shape(top)).reshape(2, -1))
+    for level, channel, phase in itertools.product(reversed(range(top)), range(page.channels), range(3)):
+        row, column = PARITIES[phase]
+        places = np.indices(shape(level))[:, row::2, column::2]
+        if places.size:
+            yield Pass(level, phase, channel, shape(level), *places.reshape(2, -1))
+
+
+def list_stages(page):
+    """The passes of each stage, by name."""
+    finest = ["rough", "draft", "exact"] if is_document(page) else ["exact"] * 3
+    stages = {name: [] for name in ["eighth", "quarter", "half", *finest]}
+    for step in list_passes(page):
+        name = finest[step.phase] if step.level == 0 else {1: "half", 2: "quarter"}.get(step.level, "eighth")
+        stages[name].append(step)
+    return stages
+
+
+def shuffle(page, n):
+    """The slot of each sample of a pass."""
+    slot = [0] * n
+    for i, r in enumerate(np.frombuffer(page.keystream("shuffle", 4 * n), "<u4").tolist()):
+        j = r * (i + 1) >> 32
+        slot[i] = slot[j]
+        slot[j] = i
+    return np.array(slot)
+
+
+def list_codewords(n):
+    """The slots of each codeword of a pass."""
+    u = 1 << (n // 24).bit_length() >> 1
+    start = 0
+    for times in itertools.chain([1, 1, 2, 2, 2], itertools.repeat(4)):
+        stop = min(start + min(max(u * times, 2048), 131072), n)
+        yield range(start, stop)
+        if stop == n:
+            return
+        start = stop
+
+
+def list_parts(n, parts):
+    """The codewords of each part of a pass."""
+    part = []
+    for codeword in list_codewords(n):
+        part.append(codeword)
+        s = part[0].start
+        if codeword.stop - s >= min(s, n // parts + 1) or codeword.stop == n:
+            yield part
+            part = []

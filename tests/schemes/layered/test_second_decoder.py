@@ -1,0 +1,114 @@
+"""The specification is enough: a decoder written from its pages restores what blindpress encrypts and cuts.
+
+A cut leaves hardly a spare bit, so a decoder whose odds stray from the owner's soon fails a tag.
+"""
+
+import numpy as np
+import pytest
+from schemes.layered.second import decoder
+from schemes.layered.second.sections import CUT, GUESSED, MEASURED, RAW, UNMEASURED
+from support import flipped, put_together, run_python, take_apart
+
+import blindpress as bp
+from blindpress.lab import samples
+
+EFFORTS = ["fast", "default", "max"]
+
+
+def decode(data, key):
+    return decoder.decode(data, key.export().decode().split()[-1])
+
+
+def assert_restores(picture, key, **options):
+    (page,) = decode(bp.compress(bp.encrypt(picture, key, **options)), key)
+    assert page.stage == "exact"
+    assert CUT in page.forms  # or the model would go untested
+    np.testing.assert_array_equal(page.samples, np.atleast_3d(picture))
+
+
+def assert_agrees(data, key):
+    """Both decoders give the same picture from a file that may hold less than all of it."""
+    (page,) = decode(data, key)
+    np.testing.assert_array_equal(page.samples, np.atleast_3d(bp.decrypt(data, key)))
+    return page
+
+
+def with_last_tag_spoiled(data):
+    manifest, [(header, sections)] = take_apart(data)
+    return put_together(manifest, [(header, [*sections[:-1], flipped(sections[-1], 0)])])
+
+
+def test_a_large_document_with_flat_regions_and_specks_that_wake_them(key):
+    page = np.ones((701, 643), bool)
+    page[:260, :300] = samples.document(260, 300)
+    page[400:600, 300:] = ~samples.document(200, 343, seed=1)
+    page[650, 100:500] = page[300:600, 151] = False  # rules that the coarser levels miss
+    page ^= np.random.default_rng(0).random(page.shape) < 0.0003
+    assert_restores(page, key)
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_a_document_at_each_effort(key, effort):
+    assert_restores(samples.document(201, 255), key, effort=effort)
+
+
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_a_grey_photograph_at_each_effort(key, effort):
+    assert_restores(samples.photograph(131, 141), key, effort=effort)
+
+
+def test_a_colour_photograph(key):
+    assert_restores(samples.photograph(101, 111, colour=True), key, effort="max")
+
+
+@pytest.mark.parametrize("channels", [2, 4])
+def test_alpha_at_16_bits(key, channels):
+    coarse = np.dstack([samples.photograph(45, 51, colour=True), samples.photograph(45, 51, seed=1)])[..., -channels:]
+    fine = np.random.default_rng(0).integers(0, 256, coarse.shape, np.uint16)
+    assert_restores(256 * coarse.astype(np.uint16) + fine, key)
+
+
+def test_a_grid_that_repeats_and_takes_the_fit_past_32_bits(key):
+    grid = np.zeros((260, 260), np.uint8)
+    grid[::10] = grid[:, ::10] = 255
+    grid[-2:] = np.arange(260) % 256  # every level, so that the page is not narrowed
+    assert_restores(grid, key, effort="fast")
+
+
+@pytest.mark.parametrize("shape", [(1, 2999), (2999, 1), (2, 701), (499, 9)])
+def test_strips_with_empty_passes_and_margins_wider_than_the_page(key, shape):
+    assert_restores(np.resize(samples.photograph(60, 100, colour=True)[..., 2], shape), key)
+    assert_restores(np.resize(np.arange(397) % 150 > 8, shape), key)
+
+
+@pytest.mark.parametrize("offer", ["quarter", "rough", "draft"])
+def test_a_document_that_ends_early_is_smaller_or_inferred(key, sealed, offer):
+    assert assert_agrees(bp.compress(sealed, offer=offer), key).stage == offer
+
+
+@pytest.mark.parametrize(("offers", "form"), [("none", UNMEASURED), ("exact", MEASURED)])
+def test_pages_that_are_not_cut(key, scan, offers, form):
+    speck = np.eye(3, dtype=bool)
+    first, second = decode(bp.encrypt([scan, speck], key, offers=offers), key)
+    assert (first.forms[-1], second.forms[-1]) == (form, RAW if form == MEASURED else form)
+    np.testing.assert_array_equal(first.samples[..., 0], scan)
+    np.testing.assert_array_equal(second.samples[..., 0], speck)
+
+
+def test_a_blind_cut_ends_before_a_stage_that_fails(key, scan):
+    blind = bp.compress(bp.encrypt(scan, key, offers="none"), bpp=0.7)
+    whole = assert_agrees(blind, key)
+    assert (whole.stage, whole.forms[-1]) == ("exact", GUESSED)
+    assert assert_agrees(with_last_tag_spoiled(blind), key).stage == "draft"
+
+
+def test_a_wrong_tag_is_noticed(key, sealed):
+    with pytest.raises(ValueError, match="the tag of exact fails"):
+        decode(with_last_tag_spoiled(sealed), key)
+
+
+def test_the_second_decoder_borrows_nothing(pytestconfig):
+    script = "import sys, schemes.layered.second.decoder; print(*sys.modules)"
+    loaded = run_python(script, cwd=pytestconfig.rootpath / "tests").split()
+    assert "pyrage" in loaded
+    assert not {"blindpress", "numba"} & set(loaded)
