@@ -60,11 +60,11 @@ def examples(rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]
                 1 if rung - RUNGS_PER_OCTAVE * (raster.depth - 8) >= _LAST_LOSSY_RUNG else 3 + 2 * (raster.depth - 8)
             )
             drawn = np.flatnonzero(random.random(current.size, np.float32) * rarity < np.take(_SHARES, kinds))
-            drawn = drawn[context.classify(*(column[drawn] for column in members), _CALM_CLASSES) == BUSY]
+            drawn = drawn[context.classify([column[drawn] for column in members], _CALM_CLASSES) == BUSY]
             for kind in np.unique(kinds[drawn]):
                 chosen = drawn[kinds[drawn] == kind]
                 signed = values[chosen] & context.flat[members[0][chosen]] & 1
-                inputs = context.describe(*(column[chosen] for column in members))
+                inputs = context.describe([column[chosen] for column in members])
                 kept.add(NETWORKS[kind], inputs, np.column_stack([values[chosen] & 1, values[chosen] >> 1, signed]))
             narrow(context.flat, members[0], members[2], values)
     return kept.shuffled()

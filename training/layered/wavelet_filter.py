@@ -98,22 +98,22 @@ def _cut_short(truth: Coefficients, random: Generator) -> tuple[Intervals, int]:
     return intervals, rung
 
 
+def _crop(raster: Raster, random: Generator) -> Raster:
+    """Turn a picture at random, cut whole tiles out of it, and now and then keep only its green."""
+    samples = np.rot90(raster.samples[:: random.choice([1, -1])], random.integers(4))
+    for _ in range(2):
+        side = min(len(samples) // (2 * _SIDE) * 2 * _SIDE, _CROP)
+        samples = samples[random.integers(len(samples) - side + 1) :][:side].swapaxes(0, 1)
+    return Raster(samples[..., 1:2] if samples.shape[2] == 3 and random.random() < 0.25 else samples, raster.depth)
+
+
 def _batches(rasters: Sequence[Raster], network: Network, random: Generator) -> Iterator[list[Tensor]]:
     shares = np.sqrt([raster.samples[..., 0].size for raster in rasters])
     while True:
         watcher = Watcher(Weights(network.rounded()), Workers(1))
         watcher.tiles = []
         for index in random.choice(len(rasters), _PICTURES_AT_ONCE, p=shares / shares.sum()):
-            samples = np.rot90(rasters[index].samples[:: random.choice([1, -1])], random.integers(4))
-            sides = (min(side // 64 * 64, _CROP) for side in samples.shape[:2])
-            crop = [
-                slice(start := random.integers(full - side + 1), start + side)
-                for full, side in zip(samples.shape, sides, strict=False)
-            ]
-            samples = samples[tuple(crop)]
-            if samples.shape[2] == 3 and random.random() < 0.25:
-                samples = samples[..., 1:2]
-            watcher.truth = Coefficients(Raster(samples, rasters[index].depth))
+            watcher.truth = Coefficients(_crop(rasters[index], random))
             watcher.picture(*_cut_short(watcher.truth, random))
         order = random.permutation(len(watcher.tiles))
         for chosen in order[: len(order) // _BATCH * _BATCH].reshape(-1, _BATCH):

@@ -14,17 +14,18 @@ from blindpress.schemes.layered.layout import is_document
 from blindpress.schemes.layered.options import Encrypt
 from blindpress.schemes.layered.plan import Plan
 
+log = logging.getLogger("blindpress")
+
 
 def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
-    plan = Plan(Geometry(*raster.samples.shape, raster.depth), EFFORTS[options.effort])
+    height, width, channels = raster.samples.shape
+    plan = Plan(Geometry(height, width, channels, raster.depth), EFFORTS[options.effort])
     if offers == "all" and not (is_document(plan.geometry) or raster.indexed):
         from blindpress.schemes.layered.wavelet import offers as lossy
 
         if sealed := lossy.seal(raster, plan.effort, secrets, workers):
             return sealed
-        logging.getLogger("blindpress").info(
-            "a page is too small, plain or noisy for lossy offers; it has smaller sizes"
-        )
+        log.info("a page is too small, plain or noisy for lossy offers, so it offers only lower resolutions")
     model, cipher = catalogue.current(plan.model_name), Cipher(plan.stages, secrets)
     plaintexts = [cipher.plaintext(stage, raster.samples) for stage in plan.stages]
     sections = [cipher.encrypt(*pair) for pair in zip(plan.stages, plaintexts, strict=True)]

@@ -60,7 +60,7 @@ class Plan:
 
 
 def _places(stages: list[Stage]) -> dict[str, tuple[int, int]]:
-    places = {}
+    places: dict[str, tuple[int, int]] = {}
     for count, stage in enumerate(stages, 1):
         places |= {offer: (count, stop) for stop, (offer, _) in enumerate(stage.stops, 1)} | {stage.offer: (count, 0)}
     return places

@@ -26,7 +26,8 @@ class Coefficients(Sheets):
     """Sheets of coefficients. The even places of each level keep the lowpass from which the next was made."""
 
     def __init__(self, raster: Raster) -> None:
-        super().__init__(geometry := Geometry(*raster.samples.shape, raster.depth))
+        height, width, channels = raster.samples.shape
+        super().__init__(geometry := Geometry(height, width, channels, raster.depth))
         planes = self.inside(0)
         planes[:] = np.moveaxis(raster.samples, 2, 0)
         planes -= 1 << raster.depth - 1

@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -67,12 +68,14 @@ class Context(Intervals):
             changed = [share.band.level for share in current.shares if share.band.channel == channel]
             self._fresh_from[channel] = max([min([fresh, *levels]), *changed])
 
-    def classify(self, positions: Any, numbers: Any, planes: Any, calm_classes: int) -> NDArray[np.uint8]:
-        """Return the class of each coefficient."""
+    def classify(self, members: Sequence[Any], calm_classes: int) -> NDArray[np.uint8]:
+        """Return the class of each coefficient, given the three arrays of `members`."""
+        positions, numbers, planes = members
         return _classify(self.flat, self._table, positions, numbers, planes, calm_classes)
 
-    def describe(self, positions: Any, numbers: Any, planes: Any) -> Matrix:
+    def describe(self, members: Sequence[Any]) -> Matrix:
         """Return a network's inputs for each coefficient."""
+        positions, numbers, planes = members
         inputs = new_inputs(len(positions), INPUTS)
         _describe(self.flat, self._table, self._offsets, positions, numbers, planes, inputs)
         return inputs
@@ -140,20 +143,20 @@ def _classify(cells: Any, table: Any, positions: Any, numbers: Any, planes: Any,
                 even = simd.load(cells, corner + row * width - 2, 8)
                 odd = simd.load(cells, corner + (row + 1) * width - 2, 8)
                 sums += simd.where(lanes & 1 == 0, abs(even - centre), 2 * abs(_known(even))) + 2 * abs(_known(odd))
-            unrest = min(abs(np.int64(simd.total(simd.where(lanes < 6, sums, 0)))) << 1 >> plane, 1 << 20)
+            unrest: Any = min(abs(np.int64(simd.total(simd.where(lanes < 6, sums, 0)))) << 1 >> plane, 1 << 20)
             degree = 64 - simd.leading_zeros(unrest * unrest >> 2)
             classes[i] = degree if degree < calm_classes else BUSY
     return classes
 
 
 @inline
-def _in_steps(values: Any, plane: int) -> Any:
+def _in_steps(values: Any, plane: Any) -> Any:
     """Turn Q2 numbers into Q8 steps, up to 64."""
     return clip(values, np.int64(256) << plane) << 2 >> max(plane - 4, 0) << max(4 - plane, 0)
 
 
 @inline
-def _put(inputs: Matrix, at: int, steps: Any, knee_bits: int) -> None:
+def _put(inputs: Matrix, at: int, steps: Any, knee_bits: Any) -> None:
     """Store Q8 numbers as inputs that are linear up to the knee and logarithmic beyond."""
     softened = log2(abs(steps) + (1 << knee_bits)) - (knee_bits << 8)
     simd.store(inputs, at, simd.convert(simd.where(steps < 0, -softened, softened), np.int16))
@@ -193,8 +196,8 @@ def _describe(cells: Any, table: Any, offsets: Any, positions: Any, numbers: Any
         band = numbers[i]
         for group in range(0, _AROUND if table[band, _CHANNEL] else _LEADER_LOWPASS, 16):
             for lane in range(16):
-                at = np.uint64(group + lane)
-                around[i, at] = cells[np.uint64(positions[i] + offsets[band, at])]
+                place = np.uint64(group + lane)
+                around[i, place] = cells[np.uint64(positions[i] + offsets[band, place])]
         _family(cells, table, band, positions[i], around[i, _AROUND:])
 
     summaries = np.zeros((len(positions), 16), np.int32)

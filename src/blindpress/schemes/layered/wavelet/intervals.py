@@ -47,7 +47,7 @@ class Intervals(Sheets):
 
 
 @inline
-def cell_of(coefficient: int, plane: int) -> int:
+def cell_of(coefficient: Any, plane: Any) -> int:
     """Return the cell of a coefficient once `plane` has been sent."""
     least = abs(coefficient) >> plane << plane
     middle = 4 * least + (2 << plane) - 2

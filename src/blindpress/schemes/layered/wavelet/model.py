@@ -86,7 +86,7 @@ class WaveletModel:
         positions, numbers, planes = members = [take(column, indices) for column in self._members]
 
         def classify(start: int, stop: int) -> NDArray[np.uint8]:
-            return self.context.classify(*(column[start:stop] for column in members), self._calm_classes)
+            return self.context.classify([column[start:stop] for column in members], self._calm_classes)
 
         classes = np.concatenate(self._workers.split(classify, len(indices), 1 << 14))
         llrs, busy, ends = _look_up(self.context.flat, positions, self._kinds, numbers, classes, self._tallies)
@@ -95,7 +95,7 @@ class WaveletModel:
 
         def ask(job: tuple[Network, Rows]) -> None:
             network, rows = job
-            _put_llrs(llrs, rows, network(self.context.describe(*prediction.members(rows))))
+            _put_llrs(llrs, rows, network(self.context.describe(prediction.members(rows))))
 
         pairs = zip(self._networks, by_kind, strict=True)
         self._workers.map(
@@ -117,7 +117,7 @@ class WaveletModel:
             doubtful = busy[take(prediction.llrs[0], busy) < _DOUBTFUL_LLR]
             lessons = doubtful[choose_lessons(len(doubtful), len(busy), self._tuning)]
             if len(lessons):
-                inputs, answers = self.context.describe(*prediction.members(lessons)), take(values, lessons)
+                inputs, answers = self.context.describe(prediction.members(lessons)), take(values, lessons)
                 signed = take(prediction.llrs[1], lessons) != _CERTAIN_LLR
                 self._networks[kind].tune(
                     inputs, lambda outputs, rows: _gradient(outputs, answers[rows], signed[rows]), self._tuning.rate

@@ -29,7 +29,8 @@ class Qualities:
 
     def encode(self) -> bytes:
         """Write by how much each offer betters the one before."""
-        corrections = np.interp(self._forecasts_db, *zip(*sorted(self._corrections_db.items()), strict=True))
+        checked, known = np.array(sorted(self._corrections_db.items())).T
+        corrections = np.interp(self._forecasts_db, checked, known)
         steps = np.rint(_STEPS_PER_DB * (corrections + self._forecasts_db)).astype(int)
         return b"".join(map(varint, np.diff(np.maximum.accumulate([0, *steps])).tolist()))
 

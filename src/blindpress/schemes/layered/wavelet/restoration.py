@@ -81,7 +81,7 @@ class Restorer:
 
         As far down as all is known, the owner's rounding is undone exactly. Beyond, it would only add noise.
         """
-        planes = [intervals.estimate(intervals.top, channel) for channel in channels]
+        planes = np.stack([intervals.estimate(intervals.top, channel) for channel in channels])
         exact = [intervals.is_exact(intervals.top, channel) for channel in channels]
         for level in reversed(range(intervals.top)):
             exact = [was and intervals.is_exact(level, channel) for was, channel in zip(exact, channels, strict=True)]
@@ -165,10 +165,11 @@ def _convolve(signal: Matrix, layer: NDArray[np.int32], floor: int) -> Matrix:
     source = np.zeros((height * width + 4) * pairs, np.int32)  # The last row is multiplied in whole fours.
     for at in range(0, signal.size, 32):
         simd.store(source, at // 2, simd.reinterpret(simd.load(signal, at, 32), np.int32))
+    one: Any = np.int64(1)  # A literal would compile `multiply` a second time.
     sums = np.empty((3, count + -count % 4, outputs), np.int32)
     for row in range(height - 2):
         for down in range(3):
-            multiply(source[(row + down) * width * pairs :], pairs, np.int64(1), layer[down], sums[down])
+            multiply(source[(row + down) * width * pairs :], pairs, one, layer[down], sums[down])
         for at in range(0, count * outputs, 32):
             total = simd.load(sums[0], at, 32) + simd.load(sums[1], at, 32) + simd.load(sums[2], at, 32)
             rounded = simd.minimum(simd.maximum((total + (1 << WEIGHT_BITS - 1)) >> WEIGHT_BITS, floor), _LIMIT)
