@@ -27,7 +27,7 @@ def measure(*words):
             with contextlib.suppress(psutil.Error):
                 peak = max(peak, *(each.memory_info().rss for each in [process, *process.children()]))
             with contextlib.suppress(psutil.TimeoutExpired):
-                process.wait(0.2)
+                process.wait(1)
     assert process.returncode == 0
     return time.perf_counter() - start, peak / 1e6
 

@@ -47,7 +47,7 @@ def main():
         (corpus / f"seed-{number}").write_bytes(seed)
     instrument()
     inputs = [str(corpus)] if all(flag.startswith("-") for flag in flags) else []
-    defaults = [f"-artifact_prefix={folder}/", "-timeout=30", "-rss_limit_mb=3000", "-max_len=20000"]
+    defaults = [f"-artifact_prefix={folder}/", "-timeout=30", "-rss_limit_mb=3000"]
     atheris.Setup([sys.argv[0], *defaults, *flags, *inputs], lambda raw: harness.exercise(raw, key))
     atheris.Fuzz()
 
