@@ -74,6 +74,15 @@ def test_a_document_is_a_document_however_it_is_saved(scan, mode):
     np.testing.assert_array_equal(picture, scan)
 
 
+def test_a_plaintext_codec_that_loses_pixels_is_left_out(caplog):
+    class Dimming(codecs.Png):
+        def encrypt(self, picture):
+            return picture // 2
+
+    assert not list(measure(Dimming(1), "hill", samples.photograph(16, 16), Stopwatch()))
+    assert "PNG did not give back the pixels of hill" in caplog.text
+
+
 def test_a_run_that_compiles_is_not_timed():
     ticks, double = iter([0, 50, 50, 53, 53, 55]), numba.njit(lambda x: 2 * x)
     stopwatch = Stopwatch(2, lambda: next(ticks))

@@ -38,7 +38,7 @@ def show(name: str, picture: Picture, threads: int, stopwatch: Stopwatch) -> Sho
     """Encrypt, compress and decrypt with the defaults, and check that every pixel comes back."""
     ours, sealed, restored = next(measure(Scheme("blindpress", threads), name, picture, stopwatch))
     rivals = [rival(threads) for rival in (_DOCUMENT_RIVALS if kind_of(picture) == "document" else _PHOTOGRAPH_RIVALS)]
-    rows = [next(measure(rival, name, picture, stopwatch)).row for rival in rivals if rival.accepts(picture)]
+    rows = [trip.row for rival in rivals if rival.accepts(picture) for trip in measure(rival, name, picture, stopwatch)]
     seen = layered_leaks.as_sent(first_page(sealed))
     panels = [
         Panel("The owner encrypts", f"{picture.shape[1]} x {picture.shape[0]} pixels", picture),

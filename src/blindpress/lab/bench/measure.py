@@ -17,6 +17,8 @@ from blindpress.lab.bench.methods import EXACT, ONLY, Method
 from blindpress.lab.bench.timing import Stopwatch
 from blindpress.lab.pictures import Kind, Picture, kind_of, white_of
 
+log = logging.getLogger("blindpress")
+
 
 class Row(msgspec.Struct, frozen=True, kw_only=True):
     """One whole file. A size that was measured elsewhere has no `threads` and no times.
@@ -75,7 +77,7 @@ def measure(method: Method, name: str, picture: Picture, stopwatch: Stopwatch) -
     Raises
     ------
     MismatchError
-        If a cut named ``exact`` is not.
+        If a cut named ``exact`` is not. A plaintext codec that fails so is only left out.
     """
     encrypt = functools.partial(method.encrypt, picture)
     sealed, encrypt_seconds = stopwatch.time(encrypt) if method.blind else (encrypt(), None)
@@ -84,12 +86,16 @@ def measure(method: Method, name: str, picture: Picture, stopwatch: Stopwatch) -
             small, compress_seconds = stopwatch.time(functools.partial(method.compress, sealed, **settings))
             result, decrypt_seconds = stopwatch.time(functools.partial(method.decrypt, small))
         except (OfferError, TooFewBitsError) as error:
-            logging.getLogger("blindpress").warning(f"{name}: {method.name} at {cut} is left out: {error.cause}")
+            log.warning(f"{name}: {method.name} at {cut} is left out: {error.cause}")
             continue
         restored = _like(picture, result, method.name)
         exact = np.array_equal(picture, restored)
         if cut == EXACT and not exact:
-            raise MismatchError(f"{method.name} did not give back the pixels of {name}", "report this as a fault")
+            fault = f"{method.name} did not give back the pixels of {name}"
+            if method.blind:
+                raise MismatchError(fault, "report this as a fault")
+            log.warning(f"{fault}, and is left out")  # OpenJPEG fails so on some patterns of saturated colours.
+            continue
         row = Row(
             image=name,
             kind=kind_of(picture),

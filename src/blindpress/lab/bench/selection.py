@@ -44,7 +44,7 @@ class Selection:
         variants = {f"layered {effort}": {"effort": effort} for effort in self.efforts}
         found: list[Method] = []
         for name, options in (variants if scheme == "layered" else {scheme: {"preset": "tuned"}}).items():
-            found.append(Scheme(name, threads, scheme=scheme, **options))
+            found.append(Scheme(name, threads, (), scheme=scheme, **options))
             if self.offers == "all":
                 found.append(Scheme(f"{name} (all)", threads, self.rates_bpp, scheme=scheme, offers="all", **options))
         return found
