@@ -1,6 +1,7 @@
 import io
 import os
 import struct
+import tempfile
 import warnings
 import zlib
 
@@ -38,6 +39,14 @@ def test_every_way_to_give_an_image_reads_the_same(tmp_path):
         assert_same(read(ways), [plain(1, 1)] * len(ways))
     with open_image(path) as source:
         assert (source.info.name, source.info.format, source.lossy_bytes) == (path.name, "png", None)
+
+
+def test_a_tiff_is_read_from_a_file_that_has_no_name():
+    with tempfile.TemporaryFile() as file:
+        Image.new("L", (3, 2), 7).save(file, "TIFF")
+        file.seek(0)
+        with open_image(file) as source:
+            assert [np.asarray(page).tolist() for page in source] == [[[7, 7, 7]] * 2]
 
 
 def test_a_name_that_is_not_unicode_is_kept_as_text(tmp_path):

@@ -19,12 +19,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        type=streams.location,
-        metavar="FILE",
-        help="an encrypted file, a folder or store of them, or - for standard input",
-    )
+    streams.add_encrypted_input(parser)
     streams.add_output_flags(parser, "NAME.small.blind")
     cut = parser.add_mutually_exclusive_group()
     cut.add_argument("--offer", metavar="NAME", help="one of the offers that info lists (default: exact)")

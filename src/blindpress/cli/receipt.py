@@ -14,12 +14,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        type=streams.location,
-        metavar="FILE",
-        help="an encrypted file, a folder or store of them, or - for standard input",
-    )
+    streams.add_encrypted_input(parser)
     add_key_flag(parser)
     streams.add_output_flags(parser, "NAME.receipt")
     streams.add_threads_flag(parser)

@@ -23,6 +23,11 @@ _STDIN, _STDOUT = 0, 1
 _INPUTS = ("input", "key", "recipients_file", "receipt", "samples", "token_file")
 
 
+def add_encrypted_input(parser: argparse.ArgumentParser) -> None:
+    meaning = "an encrypted file, a folder or store of them, or - for standard input"
+    parser.add_argument("input", type=location, metavar="FILE", help=meaning)
+
+
 def add_output_flags(parser: argparse.ArgumentParser, default: str) -> None:
     parser.add_argument(
         "-o", "--output", type=location, help=f"where to write, or - for standard output (default: {default})"

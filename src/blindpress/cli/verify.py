@@ -18,12 +18,7 @@ EXAMPLES = """\
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "input",
-        type=streams.location,
-        metavar="FILE",
-        help="an encrypted file, a folder or store of them, or - for standard input",
-    )
+    streams.add_encrypted_input(parser)
     add_key_flag(parser)
     parser.add_argument(
         "--against",

@@ -49,11 +49,12 @@ def photograph(height: int, width: int, seed: int = 0, colour: bool = False) -> 
         return total
 
     altitude = np.linspace(0, 1, height, dtype=np.float32)[:, None]
-    scene = np.float32([90, 140, 215]) + (110 * altitude + 45 * fractal(height, 0.6))[..., None]
+    scene = np.array([90, 140, 215], np.float32) + (110 * altitude + 45 * fractal(height, 0.6))[..., None]
     rock = fractal(height, 0.85)[..., None]
-    for ridge, tint in enumerate(np.float32([[140, 155, 185], [100, 120, 135], [75, 105, 70], [95, 85, 45]])):
+    tints = np.array([[140, 155, 185], [100, 120, 135], [75, 105, 70], [95, 85, 45]], np.float32)
+    for ridge, tint in enumerate(tints):
         skyline = 0.35 + 0.16 * ridge + 0.12 * fractal(1, 0.55)
         cover = np.clip((altitude - skyline) * height / 1.5, 0, 1)[..., None]
-        scene += cover * (tint + (5 + 6 * ridge) * np.roll(rock, ridge * width // 4, axis=1) - scene)
+        scene += cover * (tint + (5 + 6 * ridge) * rock[:, :: (-1) ** ridge] - scene)
     scene += 1.5 * random.standard_normal((height, width, 1), np.float32)
     return np.clip(scene if colour else scene.mean(axis=2), 0, 255).round().astype(np.uint8)

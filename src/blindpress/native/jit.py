@@ -34,8 +34,14 @@ def kernel(function: Function) -> Function:
 
 def inline(function: Function) -> Function:
     """Compile a helper that allocates nothing into each kernel that calls it, free of reference counting."""
-    options = {"error_model": "numpy", "forceinline": True, "_nrt": False, "no_cpython_wrapper": True}
-    return cast(Function, numba.njit(no_cfunc_wrapper=True, **options)(function))
+    options: dict[str, Any] = {
+        "no_cfunc_wrapper": True,
+        "error_model": "numpy",
+        "forceinline": True,
+        "_nrt": False,
+        "no_cpython_wrapper": True,
+    }
+    return cast(Function, numba.njit(**options)(function))
 
 
 class _FirstCompile(event.Listener):

@@ -10,6 +10,7 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
+from blindpress.native import x86
 from blindpress.native.vector import Vector, as_vector, call, common_vector, shuffle
 
 
@@ -23,19 +24,6 @@ def _address(context: Any, builder: Any, signature: Any, values: Any, pointee: A
     data = context.make_array(array)(context, builder, values[0]).data
     element = builder.gep(data, [context.cast(builder, values[1], index, types.intp)])
     return builder.bitcast(element, pointee.as_pointer())
-
-
-def _has_feature(context: Any, feature: str) -> bool:
-    return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
-
-
-def _join(builder: Any, pieces: list[Any]) -> Any:
-    """Emit the concatenation of a power-of-two number of like vectors."""
-    if len(pieces) == 1:
-        return pieces[0]
-    low, high = _join(builder, pieces[: len(pieces) // 2]), _join(builder, pieces[len(pieces) // 2 :])
-    lanes = 2 * low.type.count
-    return builder.shuffle_vector(low, high, ir.Constant(ir.VectorType(cgutils.int32_t, lanes), list(range(lanes))))
 
 
 @_function
@@ -191,34 +179,14 @@ def leading_zeros(_: Any, value: Any) -> Any:
     return value(value), lambda _, builder, __, values: call(builder, name, values[0].type, *values, cgutils.false_bit)
 
 
-def _permute_by_bytes(builder: Any, value: Any, numbers: Any) -> Any:
-    """Emit a permutation of 16-bit lanes for AVX2, which can only look bytes up among eight lanes at a time."""
-    words, octets = ir.VectorType(ir.IntType(16), 16), ir.VectorType(ir.IntType(8), 32)
-    pieces = []
-    for start in range(0, value.type.count, 16):
-        wanted, piece = shuffle(builder, numbers, range(start, start + 16)), ir.Constant(words, None)
-        byte_pairs = builder.add(builder.mul(wanted, words([0x0202] * 16)), words([0x0100] * 16))
-        for first in range(0, value.type.count, 8):
-            table = builder.bitcast(shuffle(builder, value, [*range(first, first + 8)] * 2), octets)
-            found = call(builder, "llvm.x86.avx2.pshuf.b", octets, table, builder.bitcast(byte_pairs, octets))
-            is_here = builder.icmp_signed(">=", wanted, words([first] * 16))
-            piece = builder.select(is_here, builder.bitcast(found, words), piece)
-        pieces.append(piece)
-    return _join(builder, pieces)
-
-
 @_function
 def permute(_: Any, vector: Any, sources: Any) -> Any:
     """Fill each lane from the lane of `vector` that `sources` names, modulo the number of lanes."""
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        width = vector.dtype.bitwidth * vector.lanes
-        if vector.dtype.bitwidth == 16 and width <= 512 and _has_feature(context, "avx512vl"):
-            # LLVM does not find this instruction once it has hoisted the lane numbers out of a loop.
-            return call(builder, f"llvm.x86.avx512.permvar.hi.{width}", vector.llvm, *values)
         numbers = builder.and_(values[1], ir.Constant(sources.llvm, [vector.lanes - 1] * vector.lanes))
-        if vector.dtype.bitwidth == 16 and width >= 256 and _has_feature(context, "avx2"):
-            return _permute_by_bytes(builder, values[0], numbers)
+        if permuted := x86.permute(context, builder, values[0], numbers):
+            return permuted
         permuted = values[0]
         for lane in map(cgutils.int32_t, range(vector.lanes)):
             element = builder.extract_element(values[0], builder.extract_element(numbers, lane))
@@ -253,12 +221,8 @@ def dot_pairs(_: Any, a: Any, b: Any) -> Any:
     sums = Vector(types.int32, a.lanes // 2)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        # LLVM finds x86's instruction for this only when neither operand is a repeated pair, so we name it.
-        for feature, lanes, name in ("avx512bw", 32, "avx512.pmaddw.d.512"), ("avx2", 16, "avx2.pmadd.wd"):
-            if _has_feature(context, feature) and a.lanes % lanes == 0:
-                pieces = ([shuffle(builder, v, range(i, i + lanes)) for v in values] for i in range(0, a.lanes, lanes))
-                piece_sums = Vector(types.int32, lanes // 2).llvm
-                return _join(builder, [call(builder, f"llvm.x86.{name}", piece_sums, *piece) for piece in pieces])
+        if summed := x86.dot_pairs(context, builder, *values):
+            return summed
         products = builder.mul(*(builder.sext(value, Vector(types.int32, a.lanes).llvm) for value in values))
         return builder.add(*(shuffle(builder, products, range(first, a.lanes, 2)) for first in (0, 1)))
 

@@ -144,10 +144,10 @@ def _search(llrs: Buffer, ranks: Any, code: Code, workspace: Any) -> int:
         weakest = simd.minimum(weakest, simd.load(llrs, at, PATHS))
     if simd.least(weakest) > 0:
         return 0
-    cost = simd.total(cost_of_zeros(llrs, np.int64(0), size)) // _LLR_PER_BIT
+    cost = simd.total(cost_of_zeros(llrs, 0, size)) // _LLR_PER_BIT
     length, twisted = max(cost - code.head_start, code.step) // code.step * code.step, np.empty_like(llrs)
     while length < size:
-        _twist(llrs, length, code, np.int64(1), twisted)
+        _twist(llrs, length, code, 1, twisted)
         if list_decoder.decode(twisted, ranks, length, code.reach, np.bool_(True), *workspace) != LOST:
             return length
         length += code.step * (1 + max(length - cost, 0) // _PATIENCE)
@@ -180,7 +180,7 @@ def _solve(
         output = ranking[0, size + rank]
         leader[output >> 6] |= bit_at(syndrome, at + rank) << np.uint64(output & 63)
     transform(leader)
-    _twist(llrs, length, code, np.int64(1), llrs)
+    _twist(llrs, length, code, 1, llrs)
     for i in range(0, size, PATHS):
         word = simd.splat(np.int32(leader[i >> 6] >> np.uint64(i & 63)), PATHS)
         flip = -simd.convert(word >> simd.lane_numbers(word) & 1, np.int16)
@@ -190,4 +190,4 @@ def _solve(
         lane = list_decoder.decode(llrs, ranking[1, size : 2 * size], length, code.reach, np.bool_(False), *workspace)
         for i in range(size):
             found[i] ^= workspace[1][i * PATHS + lane]
-    _twist(found[:size], length, code, np.int64(-1), found)
+    _twist(found[:size], length, code, -1, found)

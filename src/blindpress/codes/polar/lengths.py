@@ -37,7 +37,7 @@ def _number(words: Words, at: int, value: int, low_bits: int, writing: bool) -> 
     if writing:
         add_word(words, at + skipped, 1 | folded - first << 1)
     else:
-        folded = first + np.int64(lowest(ahead >> np.uint64(skipped + 1), low_bits))
+        folded = first + np.int64(lowest(ahead >> np.uint64(skipped + 1), low_bits)).item()
     return (folded + 1) >> 1 if folded & 1 else -(folded >> 1), at + skipped + 1 + low_bits
 
 

@@ -103,9 +103,9 @@ def _decide(llrs: Buffer, span: int, bits: Buffer, start: int, costs: Any, reach
     for at in range(span, 2 * span, PATHS):
         sizes = simd.permute(abs(simd.load(llrs, at, PATHS)), origin)
         if simd.bitmask(sizes < room):
-            flips = _keys(trails + simd.minimum(sizes, _WORST - trails), np.int64(PATHS))
+            flips = _keys(trails + simd.minimum(sizes, _WORST - trails), PATHS)
             # One list ascends and the other descends, so their lanewise minimum is the better half of both.
-            keys = simd.minimum(simd.sort(_keys(trails, np.int64(0))), ~simd.sort(~flips))
+            keys = simd.minimum(simd.sort(_keys(trails, 0)), ~simd.sort(~flips))
             choices, trails = simd.reinterpret(keys, np.int16), simd.reinterpret(keys >> 6, np.int16)
             origin = simd.permute(origin, choices)
             room = min(simd.greatest(trails), reach) - trails
@@ -125,7 +125,14 @@ def _decide(llrs: Buffer, span: int, bits: Buffer, start: int, costs: Any, reach
 
 @compiler(_nrt=False)
 def decode(
-    source: Buffer, ranks: Any, length: int, reach: int, expect_zeros: bool, llrs: Buffer, bits: Buffer, notes: Buffer
+    source: Buffer,
+    ranks: Any,
+    length: int,
+    reach: int,
+    expect_zeros: np.bool_,
+    llrs: Buffer,
+    bits: Buffer,
+    notes: Buffer,
 ) -> int:
     """Find the likeliest word whose `length` lowest-ranked outputs are zero, and return the lane that holds it.
 
@@ -138,7 +145,7 @@ def decode(
     reach
         No path is begun that trails the best by this much.
     expect_zeros
-        Return `LOST` as soon as the result cannot be the all-zero word.
+        Return `LOST` as soon as the result cannot be the all-zero word. A plain bool would be compiled in, twice.
     llrs, bits, notes : ndarray of int16
         Room for ``2 n``, ``n`` and ``2 n`` vectors. Bit ``i`` of the result is left in vector ``i`` of `bits`.
     """
@@ -173,7 +180,7 @@ def decode(
             origin = simd.permute(simd.load(origins, depth * PATHS, PATHS), origin)
             size, depth = 2 * size, depth - 1
         if not depth:
-            best = simd.least(_keys(_trails(costs), np.int64(0))) % PATHS
-            return LOST if expect_zeros and simd.lane(ones, best) else np.int64(best)
+            best = simd.least(_keys(_trails(costs), 0)) % PATHS
+            return LOST if expect_zeros and simd.lane(ones, best) else int(best)
         simd.store(origins, depth * PATHS, origin)
         enter_second_half(llrs, size * PATHS, bits, (start - size) * PATHS, origin)

@@ -49,7 +49,7 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
     import tifffile
 
     # Without the flags, tifffile would rearrange the pages of some microscopes' files.
-    tiff = tifffile.TiffFile(file, name="", is_lsm=False, is_ndpi=False, is_scanimage=False)
+    tiff = tifffile.TiffFile(file, name="image", is_lsm=False, is_ndpi=False, is_scanimage=False)
     count = _count_pages(file)
     if tiff.is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > count == 1 and _holds_stack(tiff):
         raise ImageError("it is an ImageJ stack that lists only its first slice", "save the slices as pages")

@@ -1,8 +1,6 @@
 """Sizes and error rates of black-and-white pictures, each from a file that was decoded and compared."""
 
 import io
-import shutil
-import subprocess
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +13,7 @@ from blindpress import owner, receiver, relay
 from blindpress.container.page import StoredPage
 from blindpress.container.reader import Container
 from blindpress.crypto.keys import Key
+from blindpress.lab.bench.codecs import Jbig
 from blindpress.schemes.mrf.sections import read_bits, read_page
 
 Picture = NDArray[np.bool_]
@@ -59,7 +58,7 @@ def offered(picture: Picture, key: Key, **options: Any) -> list[Point]:
 
 
 def has_jbig() -> bool:
-    return bool(shutil.which("pbmtojbg") and shutil.which("jbgtopbm"))
+    return Jbig().accepts(np.ones((1, 1), bool))
 
 
 def jbig(picture: Picture, quality: int | None = None) -> Point:
@@ -68,10 +67,9 @@ def jbig(picture: Picture, quality: int | None = None) -> Point:
     if quality is not None:
         with Image.open(io.BytesIO(_saved(picture * np.uint8(255), "JPEG", quality=quality))) as lossy:
             source = np.asarray(lossy) >= 128
-    coded = subprocess.run(["pbmtojbg", "-q"], input=_saved(source, "PPM"), capture_output=True, check=True).stdout
-    decoded = subprocess.run(["jbgtopbm"], input=coded, capture_output=True, check=True).stdout
-    with Image.open(io.BytesIO(decoded)) as image:
-        restored = np.asarray(image.convert("L")) != 0
+    codec = Jbig()
+    coded = codec.compress(codec.encrypt(source))
+    restored = np.asarray(codec.decrypt(coded))
     bpp, setting = 8 * len(coded) / picture.size, "lossless" if quality is None else f"quality {quality}"
     return Point(setting, bpp, bpp, float(np.mean(restored != picture)), restored)
 

@@ -86,5 +86,5 @@ def multiply(left: NDArray[np.int32], row_step: int, pair_step: int, right: NDAr
 def column_products(left: NDArray[np.int16], right: NDArray[np.int16]) -> NDArray[np.int32]:
     """Return ``left.T @ right`` for an even number of rows."""
     product = np.empty((left.shape[1], right.shape[1]), np.int32)
-    multiply(pair_rows(left).ravel(), np.int64(1), left.shape[1], pair_rows(right), product)
+    multiply(pair_rows(left).ravel(), 1, left.shape[1], pair_rows(right), product)
     return product

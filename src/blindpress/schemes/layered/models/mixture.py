@@ -37,7 +37,7 @@ def build(outputs: Matrix, facts: NDArray[np.int32], mixtures: NDArray[np.int32]
     for i in range(len(facts)):
         scale = simd.splat(facts[i, SCALE], 4)
         log_weights = simd.convert(simd.load(outputs, i * OUTPUTS + LOG_WEIGHTS, 8), np.int32)
-        means = clip(simd.convert(simd.load(outputs, i * OUTPUTS + MEANS, 4), np.int32), np.int64(4095))
+        means = clip(simd.convert(simd.load(outputs, i * OUTPUTS + MEANS, 4), np.int32), 4095)
         log_widths = simd.convert(simd.load(outputs, i * OUTPUTS + LOG_WIDTHS, 4), np.int32) + log2(scale)
         row = simd.minimum(simd.maximum((log_widths - (4 + NARROWEST) * ONE + 16) >> 5, 1), 20 * 8)
         halvings = simd.maximum((row - _WIDEST_ROW + 7) >> 3, 0)
@@ -51,7 +51,10 @@ def build(outputs: Matrix, facts: NDArray[np.int32], mixtures: NDArray[np.int32]
 
 @inline
 def _logistic_masses(wrapped: Any, mixtures: Any, at: int, sixteenths: Any, bits: int, row_step: int) -> Any:
-    """Return the weighted Q28 mass of each logistic on the values congruent to one given in Q4, modulo ``2**bits``."""
+    """Return the weighted Q28 mass of each logistic on the values congruent to one given in Q4, modulo ``2**bits``.
+
+    A `row_step` of 1 or -1 makes every logistic an eighth of an octave wider or narrower.
+    """
     halvings = simd.minimum(simd.load(mixtures, at + _HALVINGS, 4), bits)
     distance = abs((sixteenths - simd.load(mixtures, at + _MEAN, 4)) << (28 - bits) >> (28 - bits))
     eighths = simd.minimum(((distance >> halvings) + 1) >> 1, 4 << TABLE_BITS)
@@ -83,7 +86,7 @@ def plane_llrs(wrapped: Any, mixtures: NDArray[np.int32], plane: int, known: NDA
     for i in range(len(known)):
         for bit in range(2):
             value = known[i] + (bit << plane)
-            logistics = _logistic_masses(wrapped, mixtures, i * COLUMNS, 16 * value, plane + 1, np.int64(0))
+            logistics = _logistic_masses(wrapped, mixtures, i * COLUMNS, 16 * value, plane + 1, 0)
             masses[bit, i] = simd.total(logistics + _spike_masses(mixtures, i * COLUMNS, value, plane + 1)) + 1
     llrs = np.empty(size, np.int16)
     for i in range(0, size, 16):
@@ -98,18 +101,17 @@ def gradient(wrapped: Any, outputs: Matrix, facts: Any, values: NDArray[np.uint1
     mixtures = np.empty((len(values), COLUMNS), np.int32)
     build(outputs, facts, mixtures)
     errors = np.zeros_like(outputs)
-    level, up, down = np.int64(0), np.int64(1), np.int64(-1)
     for i in range(len(values)):
         at, value = i * COLUMNS, 16 * np.int64(values[i])
         halvings = simd.load(mixtures, at + _HALVINGS, 4)
-        logistics = _logistic_masses(wrapped, mixtures, at, value, depth, level)
+        logistics = _logistic_masses(wrapped, mixtures, at, value, depth, 0)
         spikes = _spike_masses(mixtures, at, np.int64(values[i]), depth)
         mass = simd.total(logistics + spikes) + 1
         weight = simd.total(simd.load(mixtures, at + _WEIGHT, 8))
-        wider = _logistic_masses(wrapped, mixtures, at, value, depth, up)
-        wider -= _logistic_masses(wrapped, mixtures, at, value, depth, down)
-        higher = _logistic_masses(wrapped, mixtures, at, value - (2 << halvings), depth, level)
-        higher -= _logistic_masses(wrapped, mixtures, at, value + (2 << halvings), depth, level)
+        wider = _logistic_masses(wrapped, mixtures, at, value, depth, 1)
+        wider -= _logistic_masses(wrapped, mixtures, at, value, depth, -1)
+        higher = _logistic_masses(wrapped, mixtures, at, value - (2 << halvings), depth, 0)
+        higher -= _logistic_masses(wrapped, mixtures, at, value + (2 << halvings), depth, 0)
 
         per_mass, per_weight = (1 << 40) // mass, (1 << 40) // weight
         for first, masses in (0, logistics), (4, spikes):
@@ -124,4 +126,4 @@ def gradient(wrapped: Any, outputs: Matrix, facts: Any, values: NDArray[np.uint1
 
 @inline
 def _put(errors: Matrix, at: int, derivatives: Any) -> None:
-    simd.store(errors, at, simd.convert(clip(derivatives, np.int64(8 * ONE)), np.int16))
+    simd.store(errors, at, simd.convert(clip(derivatives, 8 * ONE), np.int16))

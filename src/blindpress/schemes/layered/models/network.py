@@ -107,7 +107,7 @@ def _apply(paired: NDArray[np.int32], inputs: Matrix, floor: int) -> Matrix:
     input_pairs = inputs.ravel().view(np.int32)
     for start in range(0, len(inputs), _ROWS_IN_CACHE):
         rows = min(_ROWS_IN_CACHE, len(inputs) - start)
-        multiply(input_pairs[start * pairs :], pairs, np.int64(1), paired, sums[:rows])
+        multiply(input_pairs[start * pairs :], pairs, 1, paired, sums[:rows])
         for at in range(0, rows * width, 32):
             rounded = (simd.load(sums, at, 32) + (1 << WEIGHT_BITS - 1)) >> WEIGHT_BITS
             clipped = simd.minimum(simd.maximum(rounded, floor), _LIMIT)
@@ -124,20 +124,20 @@ def _descend(layer: Matrix, state: NDArray[np.int32], inputs: Matrix, errors: Ma
         for row in range(layer.shape[0]):
             for column in range(layer.shape[1]):
                 transposed[column, row] = layer[row, column]
-        earlier_errors = _apply(pair_rows(transposed), errors, np.int64(-_LIMIT))
+        earlier_errors = _apply(pair_rows(transposed), errors, -_LIMIT)
         for at in range(0, inputs.size, 32):
             active = simd.load(inputs, at, 32) > 0
             simd.store(earlier_errors, at, simd.where(active, simd.load(earlier_errors, at, 32), 0))
 
     derivatives = column_products(inputs, errors)
     for at in range(0, layer.size, 32):
-        derivative = clip(simd.load(derivatives, at, 32), np.int64(1 << 28))
+        derivative = clip(simd.load(derivatives, at, 32), 1 << 28)
         trend, size = simd.load(state, layer.size + at, 32), simd.load(state, 2 * layer.size + at, 32)
         trend += (derivative - trend) >> 2
         size = simd.maximum(size + ((abs(derivative) - size) >> 5), abs(trend))
         # Adam's division, to the nearest power of two: the trend becomes a Q8 share of the usual size.
         share = trend << (simd.leading_zeros(size | 4096) - 2) >> 22
-        weight = clip(simd.load(state, at, 32) - ((share * rate + 128) >> 8), np.int64(32767 << _FINE_BITS))
+        weight = clip(simd.load(state, at, 32) - ((share * rate + 128) >> 8), 32767 << _FINE_BITS)
         simd.store(state, at, weight)
         simd.store(state, layer.size + at, trend)
         simd.store(state, 2 * layer.size + at, size)

@@ -44,7 +44,7 @@ def _template(phase: int, channel: int, channels: int) -> NDArray[np.int64]:
     own, missed = channel, channels + channel
 
     def on(sheet: int, offsets: Any) -> list[tuple[int, int, int]]:
-        return [(sheet, *at) for at in offsets]
+        return [(sheet, row, column) for row, column in offsets]
 
     places = on(own, earlier[:32]) + on(missed, fellows[:8] + earlier[:8])
     if channel == 0:
@@ -178,7 +178,7 @@ def _in_scales(values: Any, scale: Any, inverse: Any) -> Any:
 @inline
 def _soften(values: Any) -> Any:
     """Turn Q7 numbers into Q8 inputs, with a quarter of the slope beyond 2."""
-    return (values + 3 * clip(values, np.int64(2 << _UNIT_BITS))) >> 2
+    return (values + 3 * clip(values, 2 << _UNIT_BITS)) >> 2
 
 
 @kernel
@@ -235,7 +235,7 @@ def _summarise(summaries: Any, setting: Any, inputs: Matrix) -> None:
             simd.lane_numbers(logarithms) == 0, logarithms - 6 * ONE, logarithms - simd.lane(logarithms, 0)
         )
         simd.store(inputs, (i + 1) * width - SUMMARIES, simd.convert(relative >> 1, np.int16))
-        plain = clip(simd.load(summaries, i * SUMMARIES + 16, 16), np.int64(4 * ONE))
+        plain = clip(simd.load(summaries, i * SUMMARIES + 16, 16), 4 * ONE)
         simd.store(inputs, (i + 1) * width - 16, simd.convert(plain, np.int16))
         for at in range(len(setting)):
             inputs[i, width - 8 + at] = setting[at]
