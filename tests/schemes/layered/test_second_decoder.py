@@ -47,6 +47,12 @@ def test_a_large_document_with_flat_regions_and_specks_that_wake_them(key):
     assert_restores(page, key)
 
 
+def test_an_almost_blank_page_whose_words_are_split_for_their_size_alone(key):
+    page = np.ones((640, 640), bool)
+    page[301:304, 200:260] = False
+    assert_restores(page, key, effort="fast")
+
+
 @pytest.mark.parametrize("effort", EFFORTS)
 def test_a_document_at_each_effort(key, effort):
     assert_restores(samples.document(201, 255), key, effort=effort)

@@ -18,9 +18,9 @@ def signed(x, bits):
     return (x + half) % (2 * half) - half
 
 
-def product(a, b):
+def product(a, b, plus=0):
     """The matrix product, wrapped at 32 bits. Its sums stay below 2^53, so floating point is exact."""
-    return signed((a.astype(float) @ b.astype(float)).astype(np.int64), 32)
+    return signed((a.astype(float) @ b.astype(float)).astype(np.int64) + plus, 32)
 
 
 def log2(x):

@@ -21,7 +21,7 @@ class Layer:
 
 
 def multiply(rows, weights):
-    return clip(product(rows, weights) + 2048 >> 12, 8191)
+    return clip(product(rows, weights, 2048) >> 12, 8191)
 
 
 class Network:

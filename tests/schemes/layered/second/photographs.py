@@ -6,7 +6,7 @@ import itertools
 import numpy as np
 
 from .canvas import Canvas, neighbours
-from .integers import WORD, clip, log2
+from .integers import WORD, clip, log2, product
 from .memory import Fit, Table
 from .mixture import Mixture
 from .network import Network, choose_lessons, list_steps
@@ -59,7 +59,7 @@ class Surroundings:
         self.fellow = (total(self.a[:, 32:40]) + self.size(40)) // (self.known + 1)
         self.scale = 5 + (2 * self.size(0) + self.wide + 3 * self.size(40) + 2 * self.size(44) + 2 * self.fellow >> 4)
         self.ratios = clip(self.a, 16 * self.scale[:, None]) * (2**26 // self.scale[:, None]) + 2**18 >> 19
-        self.lead = clip(self.ratios @ w >> 13, 2048)
+        self.lead = clip(product(self.ratios, w) >> 13, 2048)
         self.forecast = self.base + (self.lead * self.scale >> 7)
 
     def size(self, i):
