@@ -1,5 +1,7 @@
 """The syndrome that grows on request."""
 
+import hashlib
+
 import numpy as np
 import pytest
 
@@ -19,6 +21,12 @@ def test_the_stream_is_linear_and_determines_the_block_whatever_the_odds(size):
     assert np.array_equal(streams[0] ^ streams[1], streams[2])
     assert len(streams[0]) == rateless.stream_bytes(size)
     assert np.array_equal(rateless.decode(np.where(first, 640, -640).astype(np.int16), streams[0].tobytes()), first)
+
+
+def test_the_check_is_as_the_documentation_says():
+    block = noise(128, 0.5, 0)
+    weights = np.frombuffer(hashlib.shake_128(b"blindpress check").digest(512), np.uint8).reshape(-1, 4)
+    assert rateless.stream(block)[:3] == np.bitwise_xor.reduce(weights[block == 1, :3]).tobytes()
 
 
 @pytest.mark.parametrize("size", SIZES[3:])

@@ -107,7 +107,7 @@ def download(
     with contextlib.ExitStack() as stack:
         file = stack.enter_context(archive.open(name, offer=offer, bpp=bpp))
         file.seek(0)
-        tag, size = f'"{hashlib.file_digest(file, "sha256").hexdigest()}"', file.tell()  # type: ignore[arg-type]
+        tag, size = f'"{hashlib.file_digest(file, "sha256").hexdigest()}"', file.tell()  # type: ignore[call-overload]
         wanted = re.fullmatch(r"bytes=([0-9]{1,18})-", request.headers.get("range", ""))
         start = int(wanted[1]) if wanted and request.headers.get("if-range", tag) == tag else 0
         start = file.seek(start if start < size else 0)

@@ -2,6 +2,7 @@
 
 import contextlib
 import hashlib
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -38,9 +39,10 @@ class Journal:
 
     def put(self, key: bytes, value: bytes) -> None:
         digest = hashlib.sha256(key).digest()
-        self._places[digest] = self._file.seek(0, 2)
-        self._file.write(record(digest + value))
-        self._file.flush()
+        with files.accessing("write the journal", self._file.name):
+            self._places[digest] = self._file.seek(0, os.SEEK_END)
+            self._file.write(record(digest + value))
+            self._file.flush()
 
 
 @contextlib.contextmanager
@@ -59,7 +61,7 @@ def open_journal(folder: Path, subject: str, restart: bool) -> Iterator[Journal]
         try:
             yield Journal(file)
         except BaseException:
-            if not file.seek(0, 2):
+            if not file.seek(0, os.SEEK_END):
                 path.unlink(missing_ok=True)
             raise
     path.unlink(missing_ok=True)

@@ -29,14 +29,17 @@ _MAX_DOWNLOAD_BYTES = 1 << 38
 def download(output: BinaryIO, link: Link, name: str, cut: dict[str, Any], journal: Journal) -> None:
     """Fetch a file, carrying on from whatever this run or an earlier one received of the same bytes."""
 
+    def version() -> bytes:
+        return journal.get(b"version") or b'""'
+
     def place() -> bytes:
-        return b"%b %d" % (journal.get(b"version") or b"", output.tell())
+        return b"%b %d" % (version(), output.tell())
 
     while chunk := journal.get(place()):
         output.write(chunk)
 
     def attempt() -> None:
-        resuming = {"Range": f"bytes={output.tell()}-", "If-Range": journal.get(b"version")} if output.tell() else {}
+        resuming = {"Range": f"bytes={output.tell()}-", "If-Range": version()} if output.tell() else {}
         with link.request("GET", "objects", name, params=cut, headers=resuming) as response:
             if response.status_code != 206:
                 output.truncate(output.seek(0))

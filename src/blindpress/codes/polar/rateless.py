@@ -38,8 +38,8 @@ def stream(block: Bits) -> bytes:
 
     Examples
     --------
-    >>> stream(np.array([1, 0, 1] * 20, np.uint8))[CHECK_BYTES:].hex()
-    ''
+    >>> stream(np.array([1] + 63 * [0], np.uint8))[CHECK_BYTES:].hex()
+    '0100000000000000'
     """
     word = _padded(block, 0)
     outputs = _transformed(word).take(_ranking(len(word))[0])

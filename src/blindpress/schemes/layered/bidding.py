@@ -5,11 +5,14 @@ each plane, starting from the model's own expectation. The margin on top is set 
 which rises as the page's allowance of requests runs down. Nothing here decides whether a decode is right.
 """
 
+import collections
+import functools
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from blindpress.codes.polar.rateless import CHECK_BYTES, stream_bytes
+from blindpress.schemes.layered.layout import SHORTEST_CODEWORD
 from blindpress.schemes.layered.parts import Parts
 from blindpress.schemes.layered.surprise import Surprise
 
@@ -17,9 +20,10 @@ REQUESTS_PER_PAGE = 140
 RAW = 0
 """In place of a length: the block is wanted as it is."""
 
-_LOWEST_PRICE = 100
+_LOWEST_PRICE = 8
 
 Block = tuple[int, int]
+"""A codeword of a pass, and a plane."""
 
 
 class Habits(NamedTuple):
@@ -30,13 +34,18 @@ class Habits(NamedTuple):
     gap, gap_power, gap_variance
         What the code needs beyond a block's information: see `_Plane.need`.
     scatter, slack
-        The deviation of that need, as a share of the gap and in bits.
+        The deviation of that need, in step with the gap and in bits.
     doubt, memory
         How far the model's expectation errs, and the share of its last error that it repeats.
-    learning, wander
-        How fast samples get cheaper through a pass, and how far they stray from that trend.
-    price, caution, stride, reach
-        Factors on the price of a request, on the first margin, on each further one, and on how far ahead to ask.
+    learning, wander, trust
+        How fast samples get cheaper through a pass, how far they stray from that trend, and the share of a change in
+        the model's expectation that comes true.
+    price, urgency, sharing
+        The price of a request: a factor, and the powers by which it follows their scarcity and the codewords served.
+    caution, daring
+        A factor on the first margin, and the deviations taken off it.
+    stride, restraint
+        Factors on each further margin, and on what is held back from the next part.
     """
 
     gap: float
@@ -48,46 +57,54 @@ class Habits(NamedTuple):
     memory: float
     learning: float
     wander: float
+    trust: float
     price: float
+    urgency: float
+    sharing: float
     caution: float
+    daring: float
     stride: float
-    reach: float
+    restraint: float
 
 
-DOCUMENTS = Habits(0.13, 1.05, 0.3, 0.3, 12, 0.08, 0.3, 0.04, 0.03, 0.7, 0.9, 0.8, 1.5)
-PHOTOGRAPHS = Habits(0.09, 1, 0.3, 0.4, 12, 0.1, 0.3, 0.025, 0.03, 0.5, 0.9, 0.8, 1.5)
-
-
-def _sizes(parts: Parts) -> list[int]:
-    return [len(codeword) for part in parts for codeword in part]
+DOCUMENTS = Habits(
+    0.118, 1.04, 0.125, 0.684, 13.5, 0.139, 0.145, 0.0619, 0.0583, 0.191, 0.779, 0.563, 0.367, 1.68, 1.72, 0.441, 1.21
+)
+PHOTOGRAPHS = Habits(
+    0.117, 0.76, 0.0476, 3.4, 29.1, 0.117, 0.773, 0.0295, 0.0577, 0.147, 0.296, 1.43, 1.29, 1.11, 0.995, 0.623, 0.433
+)
 
 
 class _Plane:
-    """What is believed of one plane of a pass: its information for each sample, at the codeword last seen."""
+    """What is believed of one plane of a pass: the information in a sample of the present part."""
 
-    def __init__(self, habits: Habits, parts: Parts, expected: Surprise, last_error: float) -> None:
-        self._habits, self.seen = habits, 0
-        self._sizes = sizes = _sizes(parts)
-        self._known = [part[0].start + sizes[0] / 2 for part in parts for _ in part]
-        self._believe(expected.bits / sizes[0], expected.variance / sizes[0])
-        self._believe(self._rate + habits.memory * last_error * self._unsettled, self._variance)
-        self._expected, self._doubt = expected.bits / sizes[0], (habits.doubt * self._unsettled) ** 2
-        self.error = 0.0
+    def __init__(self, habits: Habits, expected: Surprise, last_error: float) -> None:
+        self._habits, self._expected = habits, expected.bits
+        self._believe(*expected)
+        self._believe(self._rate + habits.memory * last_error * self._unsettled, expected.variance)
+        self._doubt = (habits.doubt * self._unsettled) ** 2
+        self.first_error: float | None = None
 
-    def need(self, codeword: int) -> tuple[float, float]:
-        """Return the mean and the deviation of the number of outputs from which a block will decode."""
-        habits, size, (rate, doubt) = self._habits, self._sizes[codeword], self._carried_to(codeword)
-        gap = habits.gap * 1000 * (size * self._unsettled / 1000) ** habits.gap_power
-        spread = size**2 * doubt + size * self._variance + (habits.scatter * gap) ** 2 + habits.slack**2
-        return size * rate + gap, math.sqrt(spread)
+    def need(self, size: int, age: float = 0) -> tuple[float, float]:
+        """Return the mean and the deviation of the outputs that a block needs, once the model is `age` older."""
+        habits, (rate, doubt) = self._habits, self._aged(age)
+        gap = habits.gap * size * self._unsettled**habits.gap_power
+        spread = size**2 * doubt + size * self._variance + habits.scatter * gap**1.5 + habits.slack**2
+        return size * rate + gap - habits.restraint * size * math.sqrt(doubt) * (age > 0), math.sqrt(spread)
 
-    def update(self, codeword: int, surprise: Surprise) -> None:
-        size, (rate, doubt) = self._sizes[codeword], self._carried_to(codeword)
-        if not codeword:
-            self.error = (surprise.bits - size * self._expected) / (size * self._unsettled + 100)
-        gain = doubt / (doubt + (surprise.variance / size + self._unsettled / 3) / size)
-        self._believe(rate + gain * (surprise.bits / size - rate), surprise.variance / size)
-        self._doubt, self.seen = (1 - gain) * doubt, codeword + 1
+    def advance(self, age: float, expected: Surprise) -> None:
+        """Move on to the next part."""
+        rate, self._doubt = self._aged(age)
+        rate += self._habits.trust * (expected.bits - self._expected - (rate - self._rate))
+        self._expected = expected.bits
+        self._believe(rate, expected.variance)
+
+    def update(self, size: int, found: Surprise) -> None:
+        if self.first_error is None:
+            self.first_error = min(max((found.bits - self._expected) / (self._unsettled + 100 / size), -0.5), 0.5)
+        gain = self._doubt / (self._doubt + (found.variance + self._unsettled / 3) / size)
+        self._believe(self._rate + gain * (found.bits - self._rate), found.variance)
+        self._doubt *= 1 - gain
 
     def _believe(self, rate: float, variance: float) -> None:
         """Errors of every kind scale with the share of bits that are neither nearly certain nor nearly random."""
@@ -95,15 +112,13 @@ class _Plane:
         erasures = self._rate * (1 - self._rate) + 1e-5
         self._unsettled = erasures * ((variance + 1e-5) / erasures) ** self._habits.gap_variance
 
-    def _carried_to(self, codeword: int) -> tuple[float, float]:
-        """Return the rate and its variance at a codeword. The model learns as the logarithm of what it has seen."""
-        age = math.log(self._known[codeword] / self._known[max(self.seen - 1, 0)])
+    def _aged(self, age: float) -> tuple[float, float]:
         rate = max(self._rate - self._habits.learning * self._unsettled * age, 0)
         return rate, self._doubt + (self._habits.wander * self._unsettled * age) ** 2
 
 
 class Bidder:
-    """Chooses the length in bytes of the stream of each block of a page. A block is a (codeword, plane) of a pass.
+    """Chooses the length in bytes of the stream of each block of a page, which it keeps in `lengths`.
 
     Parameters
     ----------
@@ -112,64 +127,81 @@ class Bidder:
     """
 
     def __init__(self, habits: Habits, passes: Sequence[Parts]) -> None:
-        self._habits, self._passes, self._later = habits, iter(passes), list(map(_sizes, passes))
+        self._habits, self._later = habits, list(passes)
+        self._stake = sum(self._weight(part) for parts in passes for part in parts)
         self._latest: dict[int, list[_Plane]] = {}
-        self._requests = self._failures = 0
+        self._parts: Parts = []
+        self._planes: list[_Plane] = []
+        self._requests = self._first = 0  # The present part is the first of `_parts`, from codeword `_first` on.
         self.lengths: dict[Block, int] = {}
 
     def begin(self, channel: int, expected: Sequence[Surprise]) -> None:
-        """Start the next pass, given what the model expects of each plane of its first codeword."""
-        parts, self._sizes, self.lengths = next(self._passes), self._later.pop(0), {}
-        errors = [min(max(plane.error, -0.5), 0.5) for plane in self._latest.get(channel, [])] or [0.0] * len(expected)
-        self._planes = self._latest[channel] = [
-            _Plane(self._habits, parts, *each) for each in zip(expected, errors, strict=True)
-        ]
-        self._later_codewords = sum(map(len, self._later))
-        self._later_weight = sum(math.sqrt(size) for sizes in self._later for size in sizes)
+        """Start the next part, given what the model expects of each of its planes."""
+        if len(self._parts) > 1:
+            for plane, each in zip(self._planes, expected, strict=True):
+                plane.advance(self._age(), each)
+            self._first, self._parts = self._first + len(self._parts[0]), self._parts[1:]
+        else:
+            self._first, self._parts, self.lengths = 0, self._later.pop(0), {}
+            errors = [plane.first_error or 0 for plane in self._latest.get(channel, [])] or [0] * len(expected)
+            self._planes = [_Plane(self._habits, *each) for each in zip(expected, errors, strict=True)]
+            self._latest[channel] = self._planes
+        self._stake -= self._weight(self._parts[0])
+        self._failures = collections.Counter[Block]()
 
-    def bid(self, codeword: int, plane: int) -> dict[Block, int]:
-        """Lengthen a block that is missing or did not decode, and those that follow. Return the lengths they had."""
+    def bid(self, stuck: Sequence[Block]) -> dict[Block, int]:
+        """Lengthen the blocks that are missing or did not decode, and those after them. Return the lengths they had."""
         self._requests += 1
-        price, reach = self._terms(codeword)
-        wanted = {
-            (later, number): self._first_length(later, each, price)
-            for later in range(codeword, min(codeword + reach + 1, len(self._sizes)))
-            for number, each in enumerate(self._planes)
-            if (number >= plane if later == codeword else each.seen)
-        }
-        if (codeword, plane) in self.lengths:
-            wanted[codeword, plane] = self._further_length(codeword, plane, price)
+        (part, *later), price, wanted = self._parts, self._price(), {}
+        for codeword, first_plane in stuck:
+            size, share = len(part[codeword - self._first]), price / len(stuck) ** self._habits.sharing
+            for plane in range(first_plane, len(self._planes)):
+                wanted[codeword, plane] = self._first_length(plane, size, share, 0)
+            if (codeword, first_plane) in self.lengths:
+                wanted[codeword, first_plane] = self._further_length((codeword, first_plane), size, share)
+        for following in later[:1]:
+            share = price / len(following) ** self._habits.sharing
+            length = functools.cache(functools.partial(self._first_length, price=share, age=self._age()))
+            for codeword, slots in enumerate(following, self._first + len(part)):
+                wanted |= {(codeword, plane): length(plane, len(slots)) for plane in range(len(self._planes))}
         before = {}
-        for block, length in wanted.items():
+        for block, longer in wanted.items():
             held = self.lengths.get(block)
-            if held is None or RAW != held < length:
-                before[block], self.lengths[block] = held or 0, length
+            if held is None or RAW != held < longer:
+                before[block], self.lengths[block] = held or 0, longer
         return before
 
-    def settle(self, codeword: int, plane: int, surprise: Surprise) -> None:
+    def settle(self, block: Block, found: Surprise) -> None:
         """Learn from a block that is decoded."""
-        self._failures = 0
-        self._planes[plane].update(codeword, surprise)
+        self._planes[block[1]].update(len(self._parts[0][block[0] - self._first]), found)
 
-    def _terms(self, codeword: int) -> tuple[float, int]:
-        """Return the price of a request in bits, and how many codewords ahead to ask."""
-        sizes = self._sizes[codeword:]
-        unavoidable = sum(min(len(later), 2) for later in self._later)
-        spare = max(REQUESTS_PER_PAGE - self._requests - unavoidable, 0.01)
-        deviation = sum(plane.need(codeword)[1] for plane in self._planes) / math.sqrt(sizes[0])
-        at_stake = deviation * (sum(map(math.sqrt, sizes)) + self._later_weight)
-        reach = math.ceil(self._habits.reach * (len(sizes) + self._later_codewords) / spare)
-        return max(self._habits.price * at_stake / spare, _LOWEST_PRICE), reach
+    def _age(self) -> float:
+        """Measure how much more the model will know at the next part. It learns as the logarithm of what it saw."""
+        now, then = (part[0].start + SHORTEST_CODEWORD for part in self._parts[:2])
+        return math.log(then / now)
 
-    def _first_length(self, codeword: int, plane: _Plane, price: float) -> int:
+    def _weight(self, part: Sequence[range]) -> float:
+        """Weigh the bits that stand to be saved in a part, by requests that all its codewords share."""
+        return math.sqrt(len(part[0])) * len(part)
+
+    def _price(self) -> float:
+        """Return the worth in bits of one of the requests that are left."""
+        size, spare = len(self._parts[0][0]), REQUESTS_PER_PAGE - self._requests - len(self._later)
+        deviation = sum(plane.need(size)[1] for plane in self._planes)
+        codewords_to_a_request = (self._stake + self._weight(self._parts[0])) / math.sqrt(size) / max(spare, 0.01)
+        return max(self._habits.price * deviation * codewords_to_a_request**self._habits.urgency, _LOWEST_PRICE)
+
+    def _first_length(self, plane: int, size: int, price: float, age: float) -> int:
         """Add the margin at which one more bit would save as much in failures as it costs."""
-        mean, deviation = plane.need(codeword)
-        margin = self._habits.caution * math.sqrt(2 * math.log1p(price / (2.5 * deviation))) - 0.5
+        mean, deviation = self._planes[plane].need(size, age)
+        margin = self._habits.caution * math.sqrt(2 * math.log1p(price / (2.5 * deviation))) - self._habits.daring
         length = CHECK_BYTES + max(math.ceil((mean + margin * deviation) / 8), 1)
-        return length if 8 * length < self._sizes[codeword] else RAW
+        return length if 8 * length < size else RAW
 
-    def _further_length(self, codeword: int, plane: int, price: float) -> int:
+    def _further_length(self, block: Block, size: int, price: float) -> int:
         """Stride on after a failure, and faster after several, since the forecast was evidently wrong."""
-        stride = self._habits.stride * math.sqrt(price * self._planes[plane].need(codeword)[1]) * 1.6**self._failures
-        self._failures += 1
-        return min(self.lengths[codeword, plane] + math.ceil(stride / 8), stream_bytes(self._sizes[codeword]))
+        stride = self._habits.stride * math.sqrt(price * self._planes[block[1]].need(size)[1])
+        stride *= 1.6 ** self._failures[block]
+        self._failures[block] += 1
+        length = max(self.lengths[block] + math.ceil(stride / 8), self._first_length(block[1], size, price, 0))
+        return min(length, stream_bytes(size))

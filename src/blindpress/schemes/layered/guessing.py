@@ -1,11 +1,20 @@
-"""A blind cut: lengths that the relay guesses from what is typical, for a page that nobody has measured."""
+"""A blind cut: lengths that the relay guesses from what is typical, for a page that nobody has measured.
 
-import bisect
+``python -m training.relay.guesses`` measures a ladder of ever more generous guesses at the erasure rate of each plane,
+and how often each rung suffices. The relay gives each stage a rung, so that as many as possible should decode.
+"""
+
+import functools
+import itertools
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from blindpress.codes.polar.code import UNMEASURED
-from blindpress.codes.polar.design import RATE_BITS, RAW, erasure_rate, guess_lengths
+from blindpress.codes.polar.design import RATE_BITS, RAW, erasure_rate, guess_lengths, padded_size
+from blindpress.container.page import Geometry
 from blindpress.container.records import section_cost
 from blindpress.errors import OfferError
 from blindpress.schemes.layered.blocks import Blocks, Lengths
@@ -13,30 +22,60 @@ from blindpress.schemes.layered.layout import Pass, Stage, is_document
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import HEAD_BYTES, Form, Section
 
-# Margins are factors on the typical rates, in eighths of an octave. Stages before the last get a wider one, so that
-# a page that is harder than usual still gives a smaller picture.
-_MARGINS = range(-32, 160)
-_FALLBACK_MARGIN = 8
-_GRADED_RATES = erasure_rate.py_func(np.arange(RAW + 1)) / 2**RATE_BITS  # type: ignore[attr-defined]
+TYPICAL = Path(__file__).with_name("typical_rates.npz")
+GRADED_RATES = erasure_rate.py_func(np.arange(RAW + 1)) / 2**RATE_BITS  # type: ignore[attr-defined]
+CLASSES = 6, 2, 3, 8
+"""Planes are classed by level, by whether they are of a later colour, by phase, and by their place from the top."""
+
+_WORTH_OF_ANY_PICTURE = 10_000  # So high that the first stage is kept whole if it fits, and then always decodes.
+_EVEN_CHANCE = 500  # A cut that would probably give no picture at all is refused.
 
 
 def cut_blindly(plan: Plan, sections: list[Section], max_bytes: int) -> list[Section]:
-    """Keep as many stages as a typical page could be decoded from, with the widest margin that fits `max_bytes`."""
-    if any(section.form != Form.UNMEASURED for section in sections):
+    """Spend `max_bytes` so that a typical page would decode to as fine a level as can be."""
+    if plan.ladder or any(section.form != Form.UNMEASURED for section in sections):
         return _leading(sections, max_bytes)
-    guesses = [_Guess(plan, stage, section) for stage, section in zip(plan.stages, sections, strict=False)]
+    rates, chances = _ladder(kind_of(plan.geometry))
+    guesses = [_Guess(plan.geometry, *pair, rates) for pair in zip(plan.stages, sections, strict=False)]
+    # The last rung drops a stage. None gets a more generous rung than the one before, without which it is of no use.
+    choices = _ascending(len(rates) + 1, len(guesses))
+    choices = choices[choices[:, 0] < np.count_nonzero(chances >= _EVEN_CHANCE)]
+    sizes = np.array([[*map(guess.size, range(len(rates))), 0] for guess in guesses])
+    totals = sizes[np.arange(len(guesses)), choices].sum(1)
+    if totals.min() > max_bytes:
+        raise _too_small(totals.min(), max_bytes)
+    odds = np.append(chances, 0)[choices]
+    best = choices[np.argmax(np.where(totals <= max_bytes, _WORTH_OF_ANY_PICTURE * odds[:, 0] + odds.sum(1), -1))]
+    return [guess.section(rung) for guess, rung in zip(guesses, best, strict=True) if rung < len(rates)]
 
-    def margins(count: int, margin: int) -> list[tuple[_Guess, int]]:
-        return [(guess, margin + _FALLBACK_MARGIN * (count - 1 - i > 0)) for i, guess in enumerate(guesses[:count])]
 
-    def size(count: int, margin: int) -> int:
-        return sum(guess.size(each) for guess, each in margins(count, margin))
+def kind_of(geometry: Geometry) -> str:
+    return "documents" if is_document(geometry) else "photographs"
 
-    count = max((count for count in range(1, len(guesses) + 1) if size(count, 0) <= max_bytes), default=1)
-    fitting = bisect.bisect_right(_MARGINS, max_bytes, key=lambda margin: size(count, margin))
-    if not fitting:
-        raise _too_small(size(1, _MARGINS[0]), max_bytes)
-    return [guess.section(each) for guess, each in margins(count, _MARGINS[fitting - 1])]
+
+def class_of(geometry: Geometry, current: Pass, plane: int) -> tuple[int, int, int, int] | None:
+    """Return the index of a plane in `CLASSES`, or None if it is always kept as it is."""
+    place = current.planes - 1 - plane
+    if current.phase is None or current.level >= CLASSES[0] or place >= CLASSES[3]:
+        return None
+    return current.level, int(geometry.channels >= 3 and current.channel in (1, 2)), current.phase, place
+
+
+def fullness(sizes: NDArray[np.int64]) -> NDArray[np.float64]:
+    """Return the share of each block's codeword that is not padding, by which its rate is diluted."""
+    return sizes / [padded_size.py_func(size) for size in sizes]  # type: ignore[attr-defined]
+
+
+@functools.cache
+def _ladder(kind: str) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return the rates of each rung, from the one that keeps every bit downwards, and its chance in thousandths."""
+    with np.load(TYPICAL) as tables:
+        return tables[f"{kind}.rates"], tables[f"{kind}.chances"]
+
+
+@functools.cache
+def _ascending(options: int, length: int) -> NDArray[np.uint8]:
+    return np.array(list(itertools.combinations_with_replacement(range(options), length)), np.uint8)
 
 
 def _leading(sections: list[Section], max_bytes: int) -> list[Section]:
@@ -53,38 +92,35 @@ def _too_small(smallest: int, max_bytes: int) -> OfferError:
     )
 
 
-def _typical_rate(plan: Plan, current: Pass, plane: int) -> float:
-    """Return an erasure rate at which a plane decodes for about three in four of the training images."""
-    if current.phase is None:
-        return np.inf
-    if is_document(plan.geometry):
-        return (0.085, 0.065, 0.05)[current.phase] * 2.1**current.level
-    unpredictable_planes = (
-        current.planes - (4.6 if current.channel == 0 else 6.2) + 0.5 * current.level - 0.25 * current.phase
-    )
-    return 2.0 ** (1.3 * (unpredictable_planes - plane))
-
-
 class _Guess:
-    """One stage, cut with any margin."""
+    """One stage, cut at any rung of a ladder."""
 
-    def __init__(self, plan: Plan, stage: Stage, section: Section) -> None:
+    def __init__(self, geometry: Geometry, stage: Stage, section: Section, ladder: NDArray[Any]) -> None:
         self._blocks, self._section = Blocks(stage, UNMEASURED), section
-        planes = [(current, plane) for current in stage.passes for plane in range(current.planes)]
-        rates = [_typical_rate(plan, *plane) for plane in planes]
-        self._rates = np.repeat(rates, np.array([len(current.codewords) for current, _ in planes], int))
+        rates = np.ones((len(self._blocks.sizes), len(ladder)))
+        for current in stage.passes:
+            for codeword in range(len(current.codewords)):
+                for plane, block in enumerate(self._blocks.of_codeword(current, codeword)):
+                    if index := class_of(geometry, current, plane):
+                        rates[block] = ladder[:, *index]
+        self._grades = np.where(rates.T < 1, np.searchsorted(GRADED_RATES, rates.T * fullness(self._blocks.sizes)), RAW)
 
-    def size(self, margin: int) -> int:
-        return section_cost(HEAD_BYTES + min(self._lengths(margin).cut_bytes, len(self._section.ciphertext)))
+    def size(self, rung: int) -> int:
+        return section_cost(HEAD_BYTES + min(self._lengths(rung).cut_bytes, len(self._section.ciphertext)))
 
-    def section(self, margin: int) -> Section:
-        lengths, whole = self._lengths(margin), self._section
+    def section(self, rung: int) -> Section:
+        lengths, whole = self._lengths(rung), self._section
         if lengths.cut_bytes >= len(whole.ciphertext):
             return Section(whole.tag, Form.RAW, whole.ciphertext)
-        return Section(
-            whole.tag, Form.GUESSED, coded=lengths.encoded + self._blocks.syndromes(whole.ciphertext, lengths)
-        )
+        syndromes = self._blocks.syndromes(whole.ciphertext, lengths)
+        return Section(whole.tag, Form.GUESSED, coded=lengths.encoded + syndromes)
 
-    def _lengths(self, margin: int) -> Lengths:
-        grades = np.searchsorted(_GRADED_RATES, np.minimum(self._rates * 2 ** (margin / 8), 1))
-        return self._blocks.write_lengths(grades.tolist(), [guess_lengths(self._blocks.sizes, grades, UNMEASURED)])
+    def _lengths(self, rung: int) -> Lengths:
+        """A block whose syndrome would be nearly as long as itself is kept as it is, which cannot fail."""
+        first = self._write(self._grades[rung])
+        kept = np.diff(np.append(0, first.segments.cumsum())[first.firsts])
+        return self._write(np.where(kept > 0.95 * self._blocks.sizes, RAW, self._grades[rung]))
+
+    def _write(self, grades: NDArray[np.int64]) -> Lengths:
+        lengths = guess_lengths(self._blocks.sizes, np.ascontiguousarray(grades), UNMEASURED)
+        return self._blocks.write_lengths(grades.tolist(), [lengths])

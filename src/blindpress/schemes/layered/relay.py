@@ -1,6 +1,5 @@
 """The relay's side of the layered scheme."""
 
-import itertools
 from collections.abc import Sequence
 
 from blindpress.container.page import StoredPage
@@ -15,8 +14,9 @@ from blindpress.schemes.layered.sections import HEAD_BYTES, Form, Section
 
 def offers(page: StoredPage) -> list[Offer]:
     plan = Plan.of(page)
-    measured = list(itertools.takewhile(lambda section: section.is_offered, plan.sections(page)))
-    found, sizes = [], list[int]()
+    measured, found, sizes = plan.sections(page), list[Offer](), list[int]()
+    if not all(section.is_offered for section in measured):
+        return []  # A blind cut keeps its first stages whole. As offers, they would be preferred to its guesses.
     for stage, section in zip(plan.stages, measured, strict=False):
         for (name, _), stop in zip(stage.stops, section.stops, strict=False):
             found.append(Offer(name, [*sizes, HEAD_BYTES + stop.cut_bytes]))

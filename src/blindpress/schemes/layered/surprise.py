@@ -16,7 +16,7 @@ _VARIANCE = _CHANCE_OF_ONE * (1 - _CHANCE_OF_ONE) * _LLRS**2
 
 
 class Surprise(NamedTuple):
-    """The information in a block, in bits, and the variance that the model expects of it."""
+    """The mean information in a bit of a block, and the variance that the model expects of it."""
 
     bits: float
     variance: float
@@ -27,11 +27,11 @@ def surprise(llrs: Llrs, found: NDArray[np.uint8]) -> Surprise:
 
     Examples
     --------
-    >>> round(surprise(np.zeros(100, np.int16), np.ones(100, np.uint8)).bits)
-    100
+    >>> round(surprise(np.zeros(100, np.int16), np.ones(100, np.uint8)).bits, 6)
+    1.0
     """
     rows = _rows(llrs * (1 - 2 * found.view(np.int8)))
-    return Surprise(float(_COST_OF_ZERO.take(rows).sum()), float(_VARIANCE.take(rows).sum()))
+    return Surprise(float(_COST_OF_ZERO.take(rows).mean()), float(_VARIANCE.take(rows).mean()))
 
 
 def expectations(odds: Odds, size: int, planes: int) -> list[Surprise]:
@@ -39,7 +39,7 @@ def expectations(odds: Odds, size: int, planes: int) -> list[Surprise]:
     draws, values, expected = np.random.default_rng(0), np.zeros(size, np.uint16), []
     for plane in range(planes):
         rows = _rows(odds(plane, values))
-        expected.append(Surprise(float(_ENTROPY.take(rows).sum()), float(_VARIANCE.take(rows).sum())))
+        expected.append(Surprise(float(_ENTROPY.take(rows).mean()), float(_VARIANCE.take(rows).mean())))
         add_plane(values, plane, (draws.random(size) < _CHANCE_OF_ONE.take(rows)).view(np.uint8))
     return expected
 
