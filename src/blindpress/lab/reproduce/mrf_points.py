@@ -58,7 +58,7 @@ def offered(picture: Picture, key: Key, **options: Any) -> list[Point]:
 
 
 def has_jbig() -> bool:
-    return Jbig().accepts(np.ones((1, 1), bool))
+    return Jbig(threads=1).accepts(np.ones((1, 1), bool))
 
 
 def jbig(picture: Picture, quality: int | None = None) -> Point:
@@ -67,7 +67,7 @@ def jbig(picture: Picture, quality: int | None = None) -> Point:
     if quality is not None:
         with Image.open(io.BytesIO(_saved(picture * np.uint8(255), "JPEG", quality=quality))) as lossy:
             source = np.asarray(lossy) >= 128
-    codec = Jbig()
+    codec = Jbig(threads=1)
     coded = codec.compress(codec.encrypt(source))
     restored = np.asarray(codec.decrypt(coded))
     bpp, setting = 8 * len(coded) / picture.size, "lossless" if quality is None else f"quality {quality}"
