@@ -30,9 +30,9 @@ NETWORKS = ("first-edges", "first-diagonal", "later-edges", "later-diagonal")
 
 # For each effort: how the networks are tuned, and how many degrees of calm bypass them.
 _EFFORTS = {
-    "fast": (Tuning(2, 1, 0, 0), 10),
-    "default": (Tuning(2, 8, 4096, 1500), 7),
-    "max": (Tuning(8, 1, 65536, 1500), 4),
+    "fast": (Tuning(2, 1, 0, 0), 9),
+    "default": (Tuning(2, 8, 4096, 3000), 7),
+    "max": (Tuning(8, 1, 65536, 2000), 4),
 }
 _SUREST_LLR, _CERTAIN_LLR = 20 * 32, 32 * 32
 _DOUBTFUL_LLR = 7 * 32  # The networks have little to learn from bits of which they are surer than this.
