@@ -38,6 +38,6 @@ def lengths(page: StoredPage) -> list[Lengths | None]:
     """Return what the owner measured of each stage, or None for a stage that lists no lengths."""
     plan = Plan.of(page)
     return [
-        Blocks(stage, plan.effort.code).read_lengths(section.coded) if section.form == Form.MEASURED else None
+        Blocks(stage, plan.code).read_lengths(section.coded) if section.form == Form.MEASURED else None
         for stage, section in zip(plan.stages, plan.sections(page), strict=True)
     ]

@@ -82,7 +82,7 @@ def test_the_ciphertext_looks_like_noise_and_the_lengths_are_a_small_share(key):
     page = StoredPage(header.geometry, header.model, header.parameters, sections)
     plan = Plan.of(page)
     cut = [(stage, section) for stage, section in zip(plan.stages, plan.sections(page), strict=True) if section.is_cut]
-    lengths = sum(len(Blocks(stage, plan.effort.code).read_lengths(section.coded).encoded) for stage, section in cut)
+    lengths = sum(len(Blocks(stage, plan.code).read_lengths(section.coded).encoded) for stage, section in cut)
     assert 0 < lengths < 0.04 * len(small)
 
 

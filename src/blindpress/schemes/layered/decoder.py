@@ -35,7 +35,7 @@ class PageDecoder:
         kind: Any = WaveletModel if plan.ladder else DocumentModel if is_document(plan.geometry) else PhotoModel
         self.model: Any = kind(plan.ladder or plan.geometry, weights.load(plan.model_name, model), plan.effort, workers)
         self._traversal, self._workers = Traversal(self.model, shuffle, workers), workers
-        self._code, self._page_bits = plan.effort.code, sum(stage.bits for stage in plan.stages)
+        self._code, self._page_bits = plan.code, sum(stage.bits for stage in plan.stages)
         self.stages_run = 0
 
     def measure(self, stage: Stage, plaintext: bits.Words) -> Lengths:

@@ -30,18 +30,31 @@ class Tuning:
 
 @dataclass(frozen=True)
 class Effort:
-    """`flat_size` nearest neighbours must agree for a pixel of a document to bypass the network."""
+    """The settings for both kinds of page.
+
+    Attributes
+    ----------
+    flat_size
+        This many of its nearest neighbours must agree for a pixel of a document to bypass the network.
+    document_code
+        Documents have few bits to code, and so can afford a finer search for each length.
+    """
 
     name: EffortName
     documents: Tuning
-    photographs: Tuning
     flat_size: int
-    code: Code
+    document_code: Code
+    photographs: Tuning
+    photograph_code: Code
 
 
 _EFFORTS = (
-    Effort("fast", Tuning(4, 1, 0, 0), Tuning(2, 1, 0, 0), 8, Code(64, 8, 300, -4)),
-    Effort("default", Tuning(8, 3, 12288, 6000), Tuning(6, 4, 16384, 3500), 14, Code(128, 3, 400, 4)),
-    Effort("max", Tuning(32, 1, 65536, 3000), Tuning(32, 1, 65536, 2000), 40, Code(192, 1, 512, 12)),
+    Effort("fast", Tuning(8, 1, 0, 0), 8, Code(128, 4, 300, 0), Tuning(2, 1, 0, 0), Code(48, 8, 256, -8)),
+    Effort(
+        "default", Tuning(8, 3, 12288, 6000), 14, Code(160, 2, 400, 8), Tuning(6, 4, 16384, 3500), Code(128, 3, 400, 4)
+    ),
+    Effort(
+        "max", Tuning(32, 1, 65536, 4000), 40, Code(192, 1, 512, 20), Tuning(32, 1, 65536, 1400), Code(160, 1, 512, 20)
+    ),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
+from blindpress.codes.polar.code import Code
 from blindpress.container.page import Geometry, StoredPage
 from blindpress.errors import DamagedError, FormatError
 from blindpress.schemes.layered.efforts import EFFORTS, Effort
@@ -35,6 +36,10 @@ class Plan:
     @property
     def parameters(self) -> bytes:
         return bytes([list(EFFORTS).index(self.effort.name)]) + (self.ladder.encode() if self.ladder else b"")
+
+    @property
+    def code(self) -> Code:
+        return self.effort.document_code if is_document(self.geometry) else self.effort.photograph_code
 
     @property
     def model_name(self) -> str:

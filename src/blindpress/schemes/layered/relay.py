@@ -53,7 +53,7 @@ def _take(plan: Plan, sections: list[Section], offer: str) -> list[Section]:
     if stop:
         from blindpress.schemes.layered.wavelet.stops import cut_short  # Listing the offers needs no kernel.
 
-        last = cut_short(plan.stages[count - 1], last, stop, plan.effort.code)
+        last = cut_short(plan.stages[count - 1], last, stop, plan.code)
     return [section.without_stops() for section in (*earlier, last)]
 
 
@@ -74,7 +74,7 @@ def _shrink(plan: Plan, stage: Stage, section: Section) -> Section:
         return section
     from blindpress.schemes.layered.blocks import Blocks  # Listing the offers needs no kernel.
 
-    blocks = Blocks(stage, plan.effort.code)
+    blocks = Blocks(stage, plan.code)
     lengths = blocks.read_lengths(section.coded)
     if lengths.cut_bytes != section.cut_bytes:
         raise DamagedError(f"the lengths of the stage {stage.offer!r} do not add up")

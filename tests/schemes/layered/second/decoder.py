@@ -46,7 +46,7 @@ class Decoder:
         (byte,) = page.parameters
         kind, model = ("Documents", DocumentModel) if is_document(page) else ("Photographs", PhotographModel)
         self.page, self.late = page, []
-        self.code, self.effort = read_effort(byte, kind)
+        self.code = self.effort = read_effort(byte, kind)
         self.model = model(page, read_model(page.model), self.effort, list_stages(page)["eighth"][0])
 
     def decode_stage(self, section, passes):

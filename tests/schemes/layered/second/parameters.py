@@ -11,7 +11,7 @@ ROOT = Path(__file__).parents[4]
 
 
 def read_effort(byte, kind):
-    """The code's settings, and those of the model for `kind`: Documents or Photographs."""
+    """The settings of the code and the model for `kind`: Documents or Photographs."""
     text = (ROOT / "docs/format.md").read_text(encoding="utf-8")
     heads, cells = (re.search(rf"^\| {first} \|.*", text, re.MULTILINE)[0].split("|") for first in ("Byte", byte))
     columns = {
@@ -19,7 +19,7 @@ def read_effort(byte, kind):
         for head, cell in zip(heads, cells, strict=True)
         if ":" in head
     }
-    return SimpleNamespace(**columns["Code"], nested=False), SimpleNamespace(**columns[kind])
+    return SimpleNamespace(**columns[kind], nested=False)
 
 
 def read_model(digest):
