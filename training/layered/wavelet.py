@@ -22,7 +22,8 @@ from training.layered import fitting, pictures, wavelet_filter
 from training.layered.examples import Examples
 
 _HIDDEN, _STEPS = (96, 32), (24_000, 12_000, 10_000, 6_000)
-_FILTER_WIDTHS, _FILTER_STEPS = (64, 32, 32, 32, 32, 32, 32), 18_000
+_FILTER_WIDTHS = (64, 32, 32, 32, 32, 32, 32)
+_FILTER_RUNS = ((18_000, 0.006), (18_000, 0.004))  # Steps, and the rate at which they begin.
 _CROP = 320
 _CALM_CLASSES = 4
 # The share of the busy coefficients that is kept, for each network, in the rungs that lossy offers reach.
@@ -34,7 +35,10 @@ def arrays(train: Path) -> dict[str, NDArray[np.int16]]:
     """Train every network of the model."""
     rasters = list(pictures.photographs(train, np.random.default_rng(0)))
     torch.manual_seed(0)
-    trained = wavelet_filter.fit(rasters, _FILTER_WIDTHS, _FILTER_STEPS, np.random.default_rng(0))
+    network = wavelet_filter.Network(_FILTER_WIDTHS)
+    for seed, (steps, rate) in enumerate(_FILTER_RUNS):
+        wavelet_filter.fit(network, rasters, steps, rate, np.random.default_rng(seed))
+    trained = network.rounded()
     gathered = examples(rasters, np.random.default_rng(0))
     for name, steps in zip(NETWORKS, _STEPS, strict=True):
         layers = fitting.fit(gathered[f"{name}.inputs"], gathered[f"{name}.targets"], _HIDDEN, loss, steps)

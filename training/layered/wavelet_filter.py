@@ -50,6 +50,7 @@ class Network(nn.Module):
         return self.tail(signal)[:, :12]
 
     def rounded(self) -> dict[str, NDArray[np.int16]]:
+        """Return the layers as `restoration.Restorer` takes them."""
         kernels = (layer.weight.detach().permute(2, 3, 1, 0) for layer in (self.head, *self.body, self.tail))
         scaled = ((each.flatten(1, 2) * 2**WEIGHT_BITS).round().clamp(-32767, 32767) for each in kernels)
         return {
@@ -120,19 +121,15 @@ def _batches(rasters: Sequence[Raster], network: Network, random: Generator) -> 
             yield [torch.stack(part) for part in zip(*(watcher.tiles[index] for index in chosen), strict=True)]
 
 
-def fit(
-    rasters: Sequence[Raster], widths: Sequence[int], steps: int, random: Generator
-) -> dict[str, NDArray[np.int16]]:
-    """Train the network to remove squared error, and return its layers as `restoration.Restorer` takes them."""
-    network = Network(widths)
+def fit(network: Network, rasters: Sequence[Raster], steps: int, rate: float, random: Generator) -> None:
+    """Train the network to remove squared error, at a rate that falls to zero."""
     optimiser, left = Optimiser(network), 1.0
     for step, (features, errors, weights) in enumerate(itertools.islice(_batches(rasters, network, random), steps)):
         with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
             outputs = network(features.permute(0, 3, 1, 2) / ONE)
         before = (weights * errors.square()).mean()
         loss = (weights * (outputs - errors).square()).mean()
-        optimiser.step(3 * loss, 0.006 * min(1, (step + 1) / 100) * (1 - step / steps))
+        optimiser.step(3 * loss, rate * min(1, (step + 1) / 100) * (1 - step / steps))
         left += ((loss / before).item() - left) / min(step + 1, 500)
         if (step + 1) % 500 == 0:
             print(f"step {step + 1}: {left:.4f} of the error is left", flush=True)
-    return network.rounded()

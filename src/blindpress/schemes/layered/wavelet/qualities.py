@@ -4,11 +4,10 @@ import itertools
 
 import numpy as np
 
-from blindpress.container.records import parse_table, varint
-
-_STEPS_PER_DB = 20
+_STEPS_PER_DB = 10
 _DB_BETWEEN_CHECKS = 7
 _BEST_DB = 200
+_MOST_BYTES = 1024
 
 
 class Qualities:
@@ -28,11 +27,13 @@ class Qualities:
         self._corrections_db[self._forecasts_db[-1]] = min(psnr_db, _BEST_DB) - self._forecasts_db[-1]
 
     def encode(self) -> bytes:
-        """Write by how much each offer betters the one before."""
+        """Write by how much each offer betters the one before, in hexadecimal digits of which ``f`` means "and more"."""
         checked, known = np.array(sorted(self._corrections_db.items())).T
         corrections = np.interp(self._forecasts_db, checked, known)
         steps = np.rint(_STEPS_PER_DB * (corrections + self._forecasts_db)).astype(int)
-        return b"".join(map(varint, np.diff(np.maximum.accumulate([0, *steps])).tolist()))
+        gains = np.diff(np.maximum.accumulate([0, *steps]))
+        digits = "".join("f" * (gain // 15) + f"{gain % 15:x}" for gain in gains)
+        return bytes.fromhex(digits + "f" * (len(digits) % 2))
 
 
 def decode(private: bytes) -> list[float]:
@@ -40,7 +41,10 @@ def decode(private: bytes) -> list[float]:
 
     Examples
     --------
-    >>> decode(bytes([0xD8, 0x04, 5]))
-    [30.0, 30.25]
+    >>> decode(bytes.fromhex("ff53"))
+    [3.5, 3.8]
     """
-    return [steps / _STEPS_PER_DB for steps in itertools.accumulate(parse_table(private))]
+    digits = [int(digit, 16) for digit in private[:_MOST_BYTES].hex()]
+    return [
+        total / _STEPS_PER_DB for digit, total in zip(digits, itertools.accumulate(digits), strict=True) if digit < 15
+    ]
