@@ -13,8 +13,8 @@ from support import flipped, put_together, take_apart
 import blindpress as bp
 from blindpress.codes.polar import rateless
 from blindpress.lab import samples
+from blindpress.schemes.layered.asks import Question
 from blindpress.service import transfers
-from blindpress.service.wire import Question
 
 RANDOM = np.random.default_rng(0)
 PICTURES = {

@@ -39,7 +39,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--restart", action="store_true", help="forget what an earlier pull received")
     streams.add_threads_flag(parser)
     add_scheme_flags(parser, "Decrypt")
-    parser.set_defaults(input="")  # Without -o, a picture goes beside its input: here, into the current folder.
 
 
 def run(arguments: argparse.Namespace) -> None:
@@ -53,6 +52,7 @@ def run(arguments: argparse.Namespace) -> None:
 
 def _pull(client: "Client", arguments: argparse.Namespace) -> None:
     _check(arguments)
+    arguments.input = f"./{names.safe_name(arguments.name)}"  # Without -o, a picture goes beside its input.
     key, threads = load_key(arguments), arguments.threads
     choices = {name: getattr(arguments, name) for name in ("offer", "bpp", "restart", "threads")}
     with contextlib.ExitStack() as stack:

@@ -22,6 +22,7 @@ from blindpress import errors
 from blindpress.container.records import unpack
 from blindpress.files import printable, scratch_file
 from blindpress.relay import Info
+from blindpress.schemes.layered.asks import Question
 from blindpress.service import wire
 from blindpress.service.archive import Archive, ConflictError, MissingError
 from blindpress.service.stores import StoreError
@@ -134,7 +135,7 @@ def outline(archive: Reading, name: str) -> Response:
 async def syndromes(archive: Reading, name: str, request: Request) -> Response:
     """Answer `[id, page, stage, [[start, size, first, last], ...]]` with the bytes of each ask in turn."""
     body = b"".join([chunk async for chunk in _body(request, wire.MAX_QUESTION_BYTES)])
-    question = unpack(body, wire.Question, "the question")
+    question = unpack(body, Question, "the question")
     return Response(await run_in_threadpool(archive.answer, name, question), media_type=_BINARY)
 
 

@@ -20,7 +20,7 @@ from blindpress.files import quoted, scratch_file
 from blindpress.schemes.layered import asks
 from blindpress.schemes.layered.sections import HEAD_BYTES
 from blindpress.service.stores import Store, same_bytes
-from blindpress.service.wire import Listed, Question, Stored, check_name
+from blindpress.service.wire import Listed, Stored, check_name
 
 _OPEN_OBJECTS = 64
 
@@ -43,10 +43,14 @@ class Archive:
         self._unmeasured = functools.lru_cache(_OPEN_OBJECTS)(lambda name, id_: _Unmeasured(self._read(name), id_))
 
     def listing(self, prefix: str = "") -> Iterator[Listed]:
-        for item in self._store.walk():
-            with contextlib.suppress(UsageError):
-                if item.readable and item.name.startswith(prefix) and self._is_inside(item.name):
-                    yield Listed(item.name, item.size, item.modified)
+        try:
+            for item in self._store.walk():
+                with contextlib.suppress(UsageError):
+                    if item.readable and item.name.startswith(prefix) and self._is_inside(item.name):
+                        yield Listed(item.name, item.size, item.modified)
+        except FileAccessError as error:
+            if not isinstance(error.__context__, FileNotFoundError):  # On S3, an empty folder does not exist.
+                raise
 
     def put(self, name: str, upload: BinaryIO, replace: bool) -> Stored:
         """Keep a whole file, cut to its exact offer if it has one. Repeating a call changes nothing."""
@@ -111,7 +115,7 @@ class Archive:
                 write_page(output, header, seals)
         return output.getvalue()
 
-    def answer(self, name: str, question: Question) -> bytes:
+    def answer(self, name: str, question: asks.Question) -> bytes:
         return self._unmeasured(name, question.id).answer(question)
 
     def _is_inside(self, name: str) -> bool:
@@ -148,7 +152,7 @@ class _Unmeasured:
                     self._places[entry.header.index, stage] = offset + HEAD_BYTES, size - HEAD_BYTES
             weakref.finalize(self, stack.pop_all().close)
 
-    def answer(self, question: Question) -> bytes:
+    def answer(self, question: asks.Question) -> bytes:
         if (question.page, question.stage) not in self._places:
             raise OfferError(f"the object has no stage {question.stage} on page {question.page}, counting from 0")
         start, stage_bytes = self._places[question.page, question.stage]

@@ -58,6 +58,8 @@ class Link:
             # A transport of our own ignores the environment's proxies, which must not see a local relay's token.
             transport=httpx.HTTPTransport() if _is_loopback(address.host) else None,
         )
+        for needless in "Accept", "Connection", "User-Agent":  # A pull makes many small requests over a thin link.
+            del self._http.headers[needless]
 
     def close(self) -> None:
         self._http.close()

@@ -17,7 +17,7 @@ from blindpress.errors import DamagedError, OfferError, RelayError
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
 from blindpress.receiver import Unlocked
-from blindpress.schemes.layered.asks import MAX_ASKED_BITS, MAX_ASKS, Ask
+from blindpress.schemes.layered.asks import MAX_ASKED_BITS, MAX_ASKS, Ask, Question
 from blindpress.schemes.layered.plan import Plan
 from blindpress.service import wire
 from blindpress.service.journal import Journal
@@ -89,7 +89,7 @@ class Rebuilding:
     def _ask(self, journal: Journal, page: int, stage: int, asks: Sequence[Ask]) -> list[bytes]:
         answers = []
         for batch in _within_limits(asks):
-            question = msgspec.msgpack.encode(wire.Question(self.id, page, stage, batch))
+            question = msgspec.msgpack.encode(Question(self.id, page, stage, batch))
             edges = list(itertools.accumulate((ask.answer_bytes for ask in batch), initial=0))
             if (answer := journal.get(question)) is None:
                 answer = self._post(question, edges[-1])

@@ -1,13 +1,10 @@
 """What the server and its client agree on. docs/deployment.md describes it for other clients."""
 
-from typing import Annotated
-
 import msgspec
 
 from blindpress import errors
 from blindpress.errors import UsageError
 from blindpress.files import quoted
-from blindpress.schemes.layered.asks import Ask
 from blindpress.service.names import SUFFIX
 
 PREFIX = "/v1"
@@ -15,16 +12,6 @@ MSGPACK = "application/vnd.msgpack"
 MAX_QUESTION_BYTES = 1 << 20
 
 _MAX_NAME_BYTES, _MAX_PART_BYTES = 900, 255  # S3 allows 1,024 with the store's own prefix.
-_Index = Annotated[int, msgspec.Meta(ge=0)]
-
-
-class Question(msgspec.Struct, frozen=True, array_like=True):
-    """Asks about one stage of one page, counting from 0, of the file whose manifest has the digest `id`."""
-
-    id: bytes
-    page: _Index
-    stage: _Index
-    asks: list[Ask]
 
 
 class Listed(msgspec.Struct, frozen=True):

@@ -36,6 +36,15 @@ class Ask(msgspec.Struct, frozen=True, array_like=True):
         return self.last - self.first if self.last else -(-self.size // 8)
 
 
+class Question(msgspec.Struct, frozen=True, array_like=True):
+    """Asks about one stage of one page, counting from 0, of the file whose manifest has the digest `id`."""
+
+    id: bytes
+    page: _Count
+    stage: _Count
+    asks: list[Ask]
+
+
 def seal(section: Section) -> bytes:
     """Return a stage's tag, and a checksum by which the receiver tells a slip of its own decoder from a false tag."""
     return section.tag + checksum(section.ciphertext)

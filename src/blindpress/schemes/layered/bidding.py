@@ -16,7 +16,7 @@ from blindpress.schemes.layered.layout import SHORTEST_CODEWORD
 from blindpress.schemes.layered.parts import Parts
 from blindpress.schemes.layered.surprise import Surprise
 
-REQUESTS_PER_PAGE = 140
+REQUESTS_PER_PAGE = 142
 RAW = 0
 """In place of a length: the block is wanted as it is."""
 
@@ -71,7 +71,7 @@ DOCUMENTS = Habits(
     0.118, 1.04, 0.125, 0.684, 13.5, 0.139, 0.145, 0.0619, 0.0583, 0.191, 0.779, 0.563, 0.367, 1.68, 1.72, 0.441, 1.21
 )
 PHOTOGRAPHS = Habits(
-    0.117, 0.76, 0.0476, 3.4, 29.1, 0.117, 0.773, 0.0295, 0.0577, 0.147, 0.296, 1.43, 1.29, 1.11, 0.995, 0.623, 0.433
+    0.143, 0.795, 0.039, 1.21, 30.2, 0.249, 0.784, 0.0302, 0.0932, 0.12, 0.304, 1.78, 1.06, 0.856, 1.03, 0.719, 0.393
 )
 
 
@@ -186,7 +186,8 @@ class Bidder:
 
     def _price(self) -> float:
         """Return the worth in bits of one of the requests that are left."""
-        size, spare = len(self._parts[0][0]), REQUESTS_PER_PAGE - self._requests - len(self._later)
+        certain = (len(self._parts) - 1) // 2 + sum(-(-len(parts) // 2) for parts in self._later)  # Even if none fails.
+        size, spare = len(self._parts[0][0]), REQUESTS_PER_PAGE - self._requests - certain
         deviation = sum(plane.need(size)[1] for plane in self._planes)
         codewords_to_a_request = (self._stake + self._weight(self._parts[0])) / math.sqrt(size) / max(spare, 0.01)
         return max(self._habits.price * deviation * codewords_to_a_request**self._habits.urgency, _LOWEST_PRICE)
