@@ -67,7 +67,7 @@ def decode(llrs: Buffer, prefix: bytes) -> Bits | None:
 
     tree, candidates, notes = _workspace(len(source))
     list_decoder.decode(
-        source * (1 - 2 * leader.view(np.int8)), ranks, len(known), _REACH, False, tree, candidates, notes
+        source * (1 - 2 * leader.view(np.int8)), ranks, len(known), _REACH, np.False_, tree, candidates, notes
     )
     missing = int.from_bytes(prefix[:CHECK_BYTES], "little") ^ _check(leader)
     (lanes,) = np.nonzero(_checks_of_lanes(candidates, _weights()) == missing)
