@@ -33,7 +33,10 @@ def kernel(function: Function) -> Function:
 
 
 def inline(function: Function) -> Function:
-    """Compile a helper that allocates nothing into each kernel that calls it, free of reference counting."""
+    """Compile a helper that allocates nothing into each kernel that calls it, free of reference counting.
+
+    It has no entry point for Python, which must call its ``py_func``.
+    """
     options: dict[str, Any] = {
         "no_cfunc_wrapper": True,
         "error_model": "numpy",
