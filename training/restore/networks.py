@@ -70,23 +70,22 @@ class Upscaler(nn.Module):
 
 
 class Denoiser(nn.Module):
-    """A U-Net at a half and a quarter of the resolution, told the noise level as FFDNet is (Zhang et al., 2018)."""
+    """A grey U-Net at a half and a quarter of the size, told the noise level as FFDNet is (Zhang et al., 2018)."""
 
-    stride, margin = 4, 36
+    inputs, stride, margin = 2, 4, 36
 
-    def __init__(self, colours: int) -> None:
+    def __init__(self) -> None:
         super().__init__()
-        self.colours, self.inputs = colours, colours + 1
         self.head = nn.Conv2d(self.inputs, 48, 6, stride=2, padding=2)
         self.encoder = blocks(48, 1)
         self.coarse = nn.Sequential(
             nn.Conv2d(48, 64, 2, stride=2), blocks(64, 2), nn.Conv2d(64, 4 * 48, 1), nn.PixelShuffle(2)
         )
         self.decoder = blocks(48, 2)
-        self.tail = zeroed(convolution(48, 4 * colours))
+        self.tail = zeroed(convolution(48, 4))
 
     def forward(self, planes: Tensor) -> Tensor:
-        noisy, sigma = planes[:, : self.colours], planes[:, self.colours :]
+        noisy, sigma = planes[:, :1], planes[:, 1:]
         features = self.encoder(self.head(torch.cat([noisy - 0.5, sigma], 1) * GAIN))
         noise = functional.pixel_shuffle(self.tail(self.decoder(features + self.coarse(features))), 2)
         # Predicting noise of unit variance makes the network the identity on a clean picture.

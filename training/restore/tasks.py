@@ -60,8 +60,7 @@ def noisy_at_25(patch: Floats, random: Generator) -> Floats:
 TASKS = {
     "upscale": Task(partial(Upscaler, 3), reduced, "RGB", side=160, batch=7, grey_share=0.15),
     "pad": Task(partial(Upscaler, 10), through_pad, "RGB", side=160, batch=7, grey_share=0.12),
-    "denoise-grey": Task(partial(Denoiser, 1), noisy, "L", side=96, batch=8, grey_share=0.4),
-    "denoise-colour": Task(partial(Denoiser, 3), noisy, "RGB", side=96, batch=8, grey_share=0.05),
+    "denoise": Task(Denoiser, noisy, "L", side=96, batch=8, grey_share=0.4),
     "vdsr": Task(VDSR, blurred, "L", side=40, batch=64, grey_share=0.4),
     "dncnn": Task(DnCNN, noisy_at_25, "L", side=40, batch=128, grey_share=0.4),
 }

@@ -9,7 +9,6 @@ import torch
 from torch import Tensor, nn
 
 from blindpress.restore.bicubic import Floats
-from training.restore.networks import Denoiser
 from training.restore.optimiser import Optimiser
 from training.restore.patches import Patches
 from training.restore.tasks import TASKS
@@ -23,15 +22,10 @@ def as_batch(pictures: list[Floats]) -> Tensor:
 
 
 def warm_start(network: nn.Module, checkpoint: Path) -> None:
-    """Start from a checkpoint with fewer inputs or outputs, as nearly the same function."""
+    """Start from a checkpoint. Any further inputs are at first ignored."""
     weights = torch.load(checkpoint)
-    head, extra = weights["head.weight"], network.head.in_channels - weights["head.weight"].shape[1]
-    if extra and isinstance(network, Denoiser):  # From grey to colour: see the mean, and correct each channel alike.
-        weights["head.weight"] = torch.cat([head[:, :1].repeat(1, 3, 1, 1) / 3, head[:, 1:]], 1)
-        for name in ("tail.weight", "tail.bias"):
-            weights[name] = torch.cat([weights[name]] * 3)
-    elif extra:
-        weights["head.weight"] = torch.cat([head, head.new_zeros(len(head), extra, *head.shape[2:])], 1)
+    extra = network.inputs - weights["head.weight"].shape[1]
+    weights["head.weight"] = nn.functional.pad(weights["head.weight"], (0, 0, 0, 0, 0, extra))
     network.load_state_dict(weights)
 
 

@@ -56,7 +56,7 @@ class Network:
 
     @classmethod
     def shipped(cls, name: str, threads: int | None = None) -> Self:
-        """Load ``upscale``, ``denoise-grey``, ``denoise-colour`` or ``pad``."""
+        """Load ``upscale``, ``denoise`` or ``pad``."""
         return cls(MODELS / f"{name}.onnx", threads)
 
     def __call__(self, planes: Floats) -> Floats:

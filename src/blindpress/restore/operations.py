@@ -1,6 +1,7 @@
 """`denoise` and `upscale`."""
 
 from collections.abc import Callable
+from functools import partial
 from numbers import Integral, Real
 from typing import Any
 
@@ -17,10 +18,13 @@ from blindpress.restore.noise import estimate_sigma
 from blindpress.restore.tiles import in_tiles
 
 MIN_SCALE, MAX_SCALE = 2, 10
-# The shipped denoisers have seen no stronger noise than this, as a fraction of white.
+# The shipped denoiser has seen no stronger noise than this, as a fraction of white.
 MAX_SIGMA = 0.6
 # The side of a tile, in pixels of a network's output.
 TILE = 768
+_GREY = np.float32(0.5)
+# The rows are orthogonal, so white noise stays white (Dabov et al., colour BM3D, 2007).
+_OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, 0, -0.5], [0.25, -0.5, 0.25]], np.float32)
 
 Model = Network | PathLike | None
 
@@ -52,14 +56,17 @@ def denoise(
     channels, white = array.shape[2], pixels.white(array.dtype)
     if sigma is not None and not (isinstance(sigma, Real) and 0 <= sigma <= 16 * white):
         raise UsageError(f"sigma is {sigma!r}", f"give it in the picture's own units, in which white is {white}")
-    network = _load(model, "denoise-grey" if channels == 1 else "denoise-colour", threads)
+    network = _load(model, "denoise", threads)
     if network.scale != 1 or network.inputs - network.outputs not in (0, 1):
         raise UsageError(f"{network.name} is not a denoiser", "give a network that keeps the size and the channels")
-    run: Callable[[Floats], Floats] = network
+    operation = partial(_in_channels, network, network.outputs)
     if network.inputs > network.outputs:
-        run = _told(network, (estimate_sigma(array) if sigma is None else sigma) / white)
+        level = float(estimate_sigma(array) if sigma is None else sigma) / white
+        operation = partial(_in_channels, partial(_told, network, level), network.outputs)
+        if network.outputs < channels:
+            operation = partial(_in_opponent_colours, network, level)
     clean = in_tiles(
-        lambda tile: _in_channels(run, network.outputs, tile),
+        operation,
         array,
         scale=1,
         channels=channels,
@@ -137,19 +144,22 @@ def _load(model: Model, default: str, threads: int | None) -> Network:
     return Network.shipped(default, threads) if model is None else Network(model, threads)
 
 
-def _told(network: Network, sigma: float) -> Callable[[Floats], Floats]:
+def _told(network: Network, sigma: float, tile: Floats) -> Floats:
     """Give a network the noise level. A picture with more noise than it knows is dimmed, and brightened after."""
-    dimming = max(1.0, float(sigma) / MAX_SIGMA)
+    if sigma > MAX_SIGMA:
+        dimming = np.float32(MAX_SIGMA / sigma)
+        return (_told(network, MAX_SIGMA, (tile - _GREY) * dimming + _GREY) - _GREY) / dimming + _GREY
+    planes = np.full((network.inputs, *tile.shape[:2]), sigma, np.float32).transpose(1, 2, 0)
+    planes[..., :-1] = tile
+    return network(planes)
 
-    def run(tile: Floats) -> Floats:
-        planes = np.full((network.inputs, *tile.shape[:2]), sigma / dimming, np.float32).transpose(1, 2, 0)
-        if dimming == 1:
-            planes[..., :-1] = tile
-            return network(planes)
-        planes[..., :-1] = (tile - 0.5) / dimming + 0.5
-        return (network(planes) - 0.5) * dimming + 0.5
 
-    return run
+def _in_opponent_colours(network: Network, sigma: float, tile: Floats) -> Floats:
+    """Denoise RGB with a grey network. Nearly all the detail lies in the mean, which has the least of the noise."""
+    planes = np.dsplit((tile - _GREY) @ _OPPONENTS.T + _GREY, 3)
+    levels = sigma * np.linalg.norm(_OPPONENTS, axis=1)
+    clean = np.dstack([_told(network, level, plane) for level, plane in zip(levels, planes, strict=True)])
+    return (clean - _GREY) @ np.linalg.inv(_OPPONENTS).T + _GREY
 
 
 def _in_channels(run: Callable[[Floats], Floats], expected: int, tile: Floats) -> Floats:

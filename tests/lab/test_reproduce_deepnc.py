@@ -1,0 +1,61 @@
+import csv
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import blindpress as bp
+from blindpress.container.reader import Container
+from blindpress.images.quality import psnr_db
+from blindpress.lab import deepnc_leaks, samples
+from blindpress.lab.reproduce import deepnc
+from blindpress.schemes.deepnc import channel
+from blindpress.schemes.deepnc.owner import shrink
+
+
+def tiles(seed):
+    """Return a picture whose edges are unrelated to those of any other seed."""
+    return np.random.default_rng(seed).integers(0, 256, (40, 40, 3), np.uint8).repeat(8, 0).repeat(8, 1)
+
+
+def intercepted(sealed):
+    return deepnc_leaks.intercept(next(Container(io.BytesIO(sealed)).pages())[1])
+
+
+@pytest.mark.parametrize(("variance", "floor_db"), [(0, 30), (0.01, 9)])
+def test_a_search_breaks_the_mix(key, tmp_path, variance, floor_db):
+    picture, store = samples.photograph(320, 320, colour=True), [tiles(seed) for seed in range(6)]
+    Image.fromarray(store[4]).save(tmp_path / "reference.png")
+    sealed = bp.encrypt(
+        picture, key, scheme="deepnc", variant="paper", references=tmp_path, alpha=0.3, allow_leakage=True
+    )
+    signal, _ = intercepted(channel.add_noise(sealed, variance, seed=0))
+    found = deepnc_leaks.search_references(signal, [*store, np.zeros((1, 1, 3), np.uint8)])
+    assert found.reference == 4
+    assert found.alpha == pytest.approx(0.3, abs=0.02)
+    assert psnr_db(shrink(picture, 4), found.picture, 1) > floor_db
+
+
+def test_the_pad_shows_nothing(key):
+    picture = tiles(0)
+    seen = deepnc_leaks.without_the_pad(*intercepted(bp.encrypt(picture, key, scheme="deepnc")))
+    assert abs(np.corrcoef(seen.ravel(), shrink(picture, 4).ravel())[0, 1]) < 0.08
+
+
+def test_every_figure_is_drawn_from_stand_ins(tmp_path):
+    report = deepnc.run(None, tmp_path, 1)
+    assert [figure.picture.stem for figure in report.figures] == [*(f"figure{n}" for n in range(3, 7)), "pad", "views"]
+    for figure in report.figures:
+        with Image.open(figure.picture) as picture:
+            assert picture.width > 300
+    with (tmp_path / "pad.csv").open() as file:
+        scores = {(row["listener"], float(row["variance"])): float(row["psnr_db"]) for row in csv.DictReader(file)}
+    assert scores["Bob, pad", 0.1] > scores["Bob", 0.1] > scores["Eve, pad", 0.1]
+    assert any(finding.startswith("Did not reproduce: Bob's largest lead") for finding in report.findings)
+    assert "stand-ins" in report.findings[-1]
+
+
+def test_a_folder_with_too_few_pictures_is_named(tmp_path):
+    with pytest.raises(bp.UsageError, match=tmp_path.name):
+        deepnc.run(tmp_path, tmp_path, None)
