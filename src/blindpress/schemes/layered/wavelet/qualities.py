@@ -27,7 +27,7 @@ class Qualities:
         self._corrections_db[self._forecasts_db[-1]] = min(psnr_db, _BEST_DB) - self._forecasts_db[-1]
 
     def encode(self) -> bytes:
-        """Write by how much each offer betters the one before, in hexadecimal digits of which ``f`` means "and more"."""
+        """Write each offer's gain on the one before, in hexadecimal digits of which ``f`` means "and more"."""
         checked, known = np.array(sorted(self._corrections_db.items())).T
         corrections = np.interp(self._forecasts_db, checked, known)
         steps = np.rint(_STEPS_PER_DB * (corrections + self._forecasts_db)).astype(int)
