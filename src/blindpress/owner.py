@@ -1,5 +1,6 @@
 """The owner's recipe: `encrypt`."""
 
+import functools
 import io
 import logging
 from typing import Any, BinaryIO
@@ -90,11 +91,13 @@ def encrypt_to(
         smallest_exact = output.write(file_key.manifest.encode())
         meter = Meter(progress, source.page_count)
         with Workers(threads, meter.advance) as workers:
-            for index, page in zip(range(source.page_count), meter.over(source), strict=True):
-                header, stored = _seal(page, index, file_key, chosen, offers, settings, workers)
-                write_page(output, header, stored.sections)
-                if source.lossy_bytes:
-                    smallest_exact += len(header.encode()) + _exact_size(chosen, stored)
+            seal = functools.partial(_seal, file_key, chosen, offers, settings, workers)
+            pages = zip(range(source.page_count), source, strict=True)
+            for group in meter.over_groups(chosen.page_groups(pages, lambda each: each[1].samples.size, workers.count)):
+                for header, stored in workers.run([functools.partial(seal, *numbered) for numbered in group]):
+                    write_page(output, header, stored.sections)
+                    if source.lossy_bytes:
+                        smallest_exact += len(header.encode()) + _exact_size(chosen, stored)
         if chosen.exact and offers != "none" and source.lossy_bytes and source.lossy_bytes < smallest_exact:
             log.info(
                 f"the source is already lossy, and smaller ({source.lossy_bytes:,} bytes) than its exact pixels "
@@ -103,13 +106,13 @@ def encrypt_to(
 
 
 def _seal(
-    page: Page,
-    index: int,
     file_key: FileKey,
     scheme: registry.Scheme,
     offers: Offers,
     options: Options,
     workers: Workers,
+    index: int,
+    page: Page,
 ) -> tuple[PageHeader, StoredPage]:
     if (level := options.white_from()) is not None:
         page = black_and_white(page, level)

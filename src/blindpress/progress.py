@@ -24,16 +24,21 @@ class Meter:
     def __init__(self, progress: Progress | None, page_count: int) -> None:
         self._progress = progress
         self._page_count = page_count
-        self._pages = 0
-        self._fraction = 0.0
+        self._begun = 0
+        self._finished = 0.0
 
     def advance(self, fraction: float) -> None:
-        self._fraction = min(self._fraction + fraction, 1.0)
+        self._finished = min(self._finished + fraction, self._begun)
         if self._progress:
-            self._progress((self._pages + self._fraction) / self._page_count)
+            self._progress(self._finished / self._page_count)
 
     def over(self, pages: Iterable[Item]) -> Iterator[Item]:
-        for page in pages:
+        for (page,) in self.over_groups([page] for page in pages):
             yield page
-            self.advance(1.0)
-            self._pages, self._fraction = self._pages + 1, 0.0
+
+    def over_groups(self, groups: Iterable[list[Item]]) -> Iterator[list[Item]]:
+        """Follow pages that are worked on several at once."""
+        for group in groups:
+            self._begun += len(group)
+            yield group
+            self.advance(len(group))

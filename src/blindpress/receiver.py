@@ -57,7 +57,7 @@ class Unlocked:
 
 
 class Decryption:
-    """A file that is decrypted one page at a time: iterate over it, then read its `verdict`.
+    """A file that is decrypted as it is read: iterate over it, then read its `verdict`.
 
     Parameters
     ----------
@@ -116,8 +116,9 @@ class Decryption:
         entries = self._survivors or (each for each in self._container.entries() if each.header.index in self._wanted)
         meter = Meter(self._progress, self.page_count)
         with Workers(self._threads, meter.advance) as workers:
-            for entry in meter.over(entries):
-                yield self._decode(entry, workers)
+            groups = self._unlocked.scheme.page_groups(entries, lambda each: each.header.geometry.samples, workers.count)
+            for group in meter.over_groups(groups):
+                yield from self._decode(group, workers)
 
     def suffix(self, extension: str | None = None) -> str:
         """Return `extension` with its dot, or else that of a format that keeps everything."""
@@ -135,9 +136,15 @@ class Decryption:
         if not (self.verdict.exact and self.verdict.verified):
             log.info(f"the result is {self.verdict.describe()}")
 
-    def _decode(self, entry: Entry, workers: Workers) -> Page:
-        stored = surviving_page(self._container, entry) if self._salvage else self._container.load(entry)
-        page, restored = self._unlocked.restore(entry.header, stored, self._options, workers)
+    def _decode(self, entries: list[Entry], workers: Workers) -> list[Page]:
+        load = surviving_page if self._salvage else Container.load
+        loaded = [(entry.header, load(self._container, entry)) for entry in entries]
+        decoded = workers.map(lambda page: self._unlocked.restore(*page, self._options, workers), loaded)
+        for entry, (_, restored) in zip(entries, decoded, strict=True):
+            self._judge(entry, restored)
+        return [page for page, _ in decoded]
+
+    def _judge(self, entry: Entry, restored: Restored) -> None:
         exact, verified = bool(restored.exact), bool(restored.verified)
         if self._require and not (exact and verified):
             raise OfferError(
@@ -147,7 +154,6 @@ class Decryption:
         self._offers[restored.offer] = None
         self._exact &= exact
         self._verified &= verified
-        return page
 
     def _survey(self) -> list[Entry]:
         """Decode every page on trial: an image file must know its page count before the first is written."""
@@ -167,7 +173,7 @@ class Decryption:
         if entry is None:
             raise DamagedError("its header is damaged or missing")
         kept = len(surviving_page(self._container, entry).sections)
-        self._decode(entry, workers)
+        self._decode([entry], workers)
         if kept < len(entry.sizes):
             self._lost.append(f"page {entry.header.index + 1} keeps only {kept} of its {len(entry.sizes)} sections")
         return entry

@@ -196,3 +196,14 @@ if not os.fork():
 print(os.wait()[1])
 """
     assert run_python(script).strip() == "0"
+
+
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_pages_that_are_coded_at_once_keep_their_order_and_finish_the_progress(book_pages, key, threads):
+    pages, encrypting, decrypting = [*book_pages, *book_pages[::-1], book_pages[1]], [], []
+    small = bp.compress(bp.encrypt(pages, key, threads=threads, progress=encrypting.append))
+    result = bp.decrypt(small, key, threads=threads, progress=decrypting.append)
+    for found, page in zip(result.pages, pages, strict=True):
+        np.testing.assert_array_equal(found, page)
+    assert 0 < encrypting[0] < encrypting[-1] == max(encrypting) == 1
+    assert 0 < decrypting[0] < decrypting[-1] == max(decrypting) == 1

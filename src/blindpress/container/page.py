@@ -20,6 +20,10 @@ class Geometry(msgspec.Struct, frozen=True, array_like=True):
     def pixels(self) -> int:
         return self.height * self.width
 
+    @property
+    def samples(self) -> int:
+        return self.pixels * self.channels
+
 
 @dataclass(frozen=True)
 class StoredPage:

@@ -2,10 +2,10 @@
 
 import functools
 import importlib
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal, cast, get_args
+from typing import Any, Literal, TypeVar, cast, get_args
 
 import msgspec
 
@@ -13,6 +13,9 @@ from blindpress.errors import FormatError, LeakageError, UsageError
 from blindpress.schemes.contract import Offers, Options, Owner, Receiver, Relay
 
 Role = Literal["Encrypt", "Compress", "Decrypt"]
+Page = TypeVar("Page")
+
+_SAMPLES_AT_ONCE = 1 << 25
 
 
 @dataclass(frozen=True)
@@ -40,6 +43,20 @@ class Scheme:
 
     def receiver(self) -> Receiver:
         return cast(Receiver, _module(self.package, "receiver"))
+
+    def page_groups(self, pages: Iterable[Page], samples: Callable[[Page], int], threads: int) -> Iterator[list[Page]]:
+        """Group the pages that are to be coded at once, as far as memory allows.
+
+        Each step of an exact decode waits for the one before, so threads gain more from a page each than from sharing one.
+        """
+        group: list[Page] = []
+        for page in pages:
+            group.append(page)
+            if not self.exact or len(group) == threads or sum(map(samples, [*group, page])) > _SAMPLES_AT_ONCE:
+                yield group
+                group = []
+        if group:
+            yield group
 
     def options_type(self, role: Role) -> type[Options]:
         return _options_type(self.package, role)

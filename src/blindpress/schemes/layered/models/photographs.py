@@ -52,7 +52,7 @@ class PhotoModel:
     def __init__(self, geometry: Geometry, weights: Weights, effort: Effort, workers: Workers) -> None:
         self._geometry, self._tuning, self._workers = geometry, effort.photographs, workers
         self._canvas = Canvas(geometry, 2 * geometry.channels, np.int32)
-        self._matches = Matches(geometry.pixels * geometry.channels)
+        self._matches = Matches(geometry.samples)
         self._wrapped = weights.arrays["wrapped"]
         self._network_for = functools.cache(lambda _, name: Network(weights.layers(name)))
         self._fit_for = functools.cache(lambda channel, _: LeastSquares(regressor_count(channel)))
