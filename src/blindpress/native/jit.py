@@ -18,7 +18,7 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
-        njit = functools.partial(numba.njit, nogil=True, error_model="numpy", **options)
+        njit = functools.partial(numba.njit, **({"nogil": True, "error_model": "numpy"} | options))
         try:
             return cast(Function, njit(cache=True)(function))
         except RuntimeError:  # A read-only install with no writable home: compile in every process.
@@ -30,6 +30,11 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
 def kernel(function: Function) -> Function:
     """Compile a function of arrays and numbers."""
     return compiler()(function)
+
+
+def brief(function: Function) -> Function:
+    """Compile a kernel that keeps the GIL, since it takes less time than winning the GIL back from another thread."""
+    return compiler(nogil=False)(function)
 
 
 def inline(function: Function) -> Function:

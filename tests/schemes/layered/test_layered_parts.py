@@ -6,14 +6,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from numba.typed import List
 from scipy.special import expit
 
 from blindpress.container.page import Geometry
 from blindpress.schemes.layered import catalogue
 from blindpress.schemes.layered.layout import pyramid
 from blindpress.schemes.layered.models import least_squares, mixture, weights
-from blindpress.schemes.layered.models.network import BATCH, OUTPUTS, WEIGHT_BITS, Network
+from blindpress.schemes.layered.models.network import OUTPUTS, WEIGHT_BITS, Network, forward
 from blindpress.schemes.layered.models.photo_context import FACTS, FORECAST, GUESSES, SCALE
+from blindpress.schemes.layered.models.tuning import BATCH, batch, descend
 from blindpress.schemes.layered.shuffle import Shuffle
 
 sides = st.integers(1, 700)
@@ -62,7 +64,7 @@ def random_layers(random, *widths):
 def test_the_network_is_a_rounded_matrix_product():
     random = np.random.default_rng(0)
     layers, signal = random_layers(random, 96, 64, OUTPUTS), random.integers(-9000, 9000, (100, 96), np.int16)
-    outputs = Network(layers)(signal)
+    outputs = Network.of(layers).evaluate(signal)
     for layer, floor in zip(layers, (0, -8191), strict=True):
         signal = np.clip((signal.astype(np.int64) @ layer + 2048) >> WEIGHT_BITS, floor, 8191)
     np.testing.assert_array_equal(outputs, signal)
@@ -71,11 +73,13 @@ def test_the_network_is_a_rounded_matrix_product():
 def test_tuning_teaches_a_network_a_new_function_and_leaves_the_model_alone():
     random = np.random.default_rng(0)
     layers, inputs = random_layers(random, 32, 64, OUTPUTS), random.integers(-256, 256, (200 * BATCH, 32), np.int16)
-    network, targets = Network(layers), abs(inputs)
-    before = np.square(network(inputs) - targets, dtype=float).mean()
-    network.tune(inputs, lambda outputs, rows: outputs - targets[rows], 40_000)
-    assert np.square(network(inputs) - targets, dtype=float).mean() < before / 4
-    assert np.square(Network(layers)(inputs) - targets, dtype=float).mean() == before
+    network, targets = Network.of(layers), abs(inputs)
+    before = np.square(network.evaluate(inputs) - targets, dtype=float).mean()
+    for step in range(200):
+        signals = forward(network.paired, batch(inputs, step))
+        descend(network, List(signals), signals[-1] - targets[step::200], 40_000)
+    assert np.square(network.evaluate(inputs) - targets, dtype=float).mean() < before / 4
+    assert np.square(Network.of(layers).evaluate(inputs) - targets, dtype=float).mean() == before
 
 
 def test_least_squares_finds_planted_weights():

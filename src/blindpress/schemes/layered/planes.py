@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from blindpress.codes.polar.bits import Words, add_word, bit_at, word_at
 from blindpress.native import simd
-from blindpress.native.jit import kernel
+from blindpress.native.jit import brief, kernel
 
 
 @kernel
@@ -22,7 +22,7 @@ def pack(values: NDArray[Any], planes: int, words: Words, at: int) -> None:
         at += len(values)
 
 
-@kernel
+@brief
 def unpack(words: Words, at: int, count: int) -> NDArray[np.uint8]:
     """Return `count` bits from bit `at` on, one to a byte."""
     plane = np.empty(count, np.uint8)
@@ -35,7 +35,7 @@ def unpack(words: Words, at: int, count: int) -> NDArray[np.uint8]:
     return plane
 
 
-@kernel
+@brief
 def add_plane(values: NDArray[np.uint16], plane: int, bits: NDArray[np.uint8]) -> None:
     """Set bit `plane` of each value from `bits`."""
     for i in range(len(values)):

@@ -12,15 +12,16 @@ from numpy.typing import NDArray
 
 from blindpress.container.page import Geometry
 from blindpress.native import simd
-from blindpress.native.jit import kernel
+from blindpress.native.jit import brief, kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import Effort
 from blindpress.schemes.layered.layout import PHASES, Pass
 from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.document_context import INK, KEYS, PAPER, DocumentContext
 from blindpress.schemes.layered.models.fixed import ONE, exp2, log2
-from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward
 from blindpress.schemes.layered.models.regions import WIDEST, Regions
+from blindpress.schemes.layered.models.tuning import BATCH, batch, choose_lessons, descend
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
 from blindpress.schemes.layered.traversal import Llrs, Odds, Values
@@ -47,7 +48,7 @@ class DocumentModel:
 
     def __init__(self, geometry: Geometry, weights: Weights, effort: Effort, workers: Workers) -> None:
         self._canvas = Canvas(geometry, 1, np.int8)
-        self._networks = [Network(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
+        self._networks = [Network.of(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
         self._tuning, self._flat_size, self._workers = effort.documents, effort.flat_size, workers
         self._tallies = np.zeros((2, 16), np.int64)
         self._homework: list[Callable[[], None]] = []
@@ -71,7 +72,7 @@ class DocumentModel:
 
         def predict_busy(rows: slice) -> None:
             inputs = self._context.describe(take(positions, busy[rows]), progress, keys[rows])
-            _put_llrs(llrs, busy[rows], self._network(inputs))
+            _put_llrs(llrs, busy[rows], self._network.evaluate(inputs))
 
         self._workers.map(predict_busy, batches(len(busy), self._workers.count))
         return Prediction(progress, indices, positions, regions, llrs, busy, keys)
@@ -97,9 +98,6 @@ class DocumentModel:
     def learn(self, prediction: Prediction, values: Values) -> None:
         inputs, answers = self._lessons[1], take(values, self._lessons[0])
 
-        def gradient(outputs: Matrix, rows: slice) -> Matrix:
-            return _gradient(outputs, answers[rows].copy())
-
         def record() -> None:
             surprises = self._regions.learn(prediction.indices, prediction.regions, values)
             self._context.count(self.describe(prediction, surprises)[1], take(values, surprises))
@@ -107,9 +105,9 @@ class DocumentModel:
             _paint(self._canvas.padded.ravel(), prediction.positions, values)
 
         # Steps of tuning must follow one another. Half overlap the recording, and half the next part's decoding.
-        tune = functools.partial(self._network.tune, inputs, gradient, self._tuning.rate)
-        self._homework = [functools.partial(tune, slice(1, None, 2))]
-        self._workers.run([record, functools.partial(tune, slice(0, None, 2))])
+        tune = functools.partial(_tune, self._network, inputs, answers, self._tuning.rate)
+        self._homework = [functools.partial(tune, 1)] if len(answers) else []
+        self._workers.run([record, functools.partial(tune, 0)] if len(answers) else [record])
 
     def infer(self, current: Pass) -> NDArray[np.bool_]:
         """Guess a pass that was not sent: return the likelier bit of each pixel, in raster order."""
@@ -119,7 +117,7 @@ class DocumentModel:
         return prediction.llrs < 0
 
 
-@kernel
+@brief
 def _put_llrs(llrs: Llrs, members: NDArray[np.uint32], outputs: Matrix) -> None:
     for i in range(len(members)):
         llrs[members[i]] = min(max((outputs[i, 0] + 4) >> 3, -_SUREST_LLR), _SUREST_LLR)
@@ -132,6 +130,13 @@ def _doubtful(llrs: Llrs, members: NDArray[np.uint32]) -> NDArray[np.uint32]:
         doubtful[count] = member
         count += np.uint64(abs(llrs[member]) < _DOUBTFUL_LLR)
     return doubtful[:count]
+
+
+@kernel
+def _tune(network: Network, inputs: Matrix, values: Values, rate: int, parity: int) -> None:
+    for step in range(parity, len(values) // BATCH, 2):
+        signals = forward(network.paired, batch(inputs, step))
+        descend(network, signals, _gradient(signals[-1], batch(values, step)), rate)
 
 
 @kernel

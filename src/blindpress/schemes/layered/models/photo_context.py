@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from blindpress.container.page import Geometry
 from blindpress.native import simd
-from blindpress.native.jit import inline, kernel
+from blindpress.native.jit import brief, inline, kernel
 from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models.canvas import Canvas, neighbours
 from blindpress.schemes.layered.models.fixed import ONE, clip, log2
@@ -225,7 +225,7 @@ def _guess(around: Any, table: Any, largest: int, facts: Any, summaries: Any) ->
         summaries[i, 23] = ONE * (facts[i, GUESSES + 2] == facts[i, GUESSES + 1])
 
 
-@kernel
+@brief
 def _summarise(summaries: Any, setting: Any, inputs: Matrix) -> None:
     """Append the summaries to the inputs, the sizes as logarithms over the scale, and then the `setting`."""
     width = inputs.shape[1]

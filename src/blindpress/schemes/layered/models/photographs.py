@@ -6,11 +6,13 @@ Least squares forecasts each sample, and a network turns that forecast and the n
 import functools
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.container.page import Geometry
+from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import Effort
 from blindpress.schemes.layered.layout import Pass
@@ -18,7 +20,7 @@ from blindpress.schemes.layered.models import mixture
 from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.least_squares import LeastSquares
 from blindpress.schemes.layered.models.matches import Matches
-from blindpress.schemes.layered.models.network import Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.network import Matrix, Network, batches, forward
 from blindpress.schemes.layered.models.photo_context import (
     FACTS,
     Description,
@@ -26,6 +28,7 @@ from blindpress.schemes.layered.models.photo_context import (
     is_colour_difference,
     regressor_count,
 )
+from blindpress.schemes.layered.models.tuning import BATCH, batch, choose_lessons, descend
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.traversal import Odds, Values
 
@@ -54,7 +57,7 @@ class PhotoModel:
         self._canvas = Canvas(geometry, 2 * geometry.channels, np.int32)
         self._matches = Matches(geometry.samples)
         self._wrapped = weights.arrays["wrapped"]
-        self._network_for = functools.cache(lambda _, name: Network(weights.layers(name)))
+        self._network_for = functools.cache(lambda _, name: Network.of(weights.layers(name)))
         self._fit_for = functools.cache(lambda channel, _: LeastSquares(regressor_count(channel)))
         self._homework: list[Callable[[], None]] = []
         self.parts = self._tuning.parts
@@ -79,7 +82,7 @@ class PhotoModel:
 
         def predict_rows(rows: slice) -> None:
             inputs = self._context.describe(positions[rows], progress, facts[rows]).inputs
-            mixture.build(self._network(inputs), facts[rows], mixtures[rows])
+            mixture.build(self._network.evaluate(inputs), facts[rows], mixtures[rows])
 
         self._workers.map(predict_rows, batches(len(indices), self._workers.count))
         return Prediction(progress, positions, facts, mixtures)
@@ -106,16 +109,21 @@ class PhotoModel:
         return [*self._homework, pick_lessons]
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        (lessons, description), wrapped, depth = self._lessons, self._wrapped, self._pass.planes
-        answers = values[lessons]
-
-        def gradient(outputs: Matrix, rows: slice) -> Matrix:
-            return mixture.gradient(wrapped, outputs, description.facts[rows].copy(), answers[rows].copy(), depth)
-
-        self._homework = [functools.partial(self._network.tune, description.inputs, gradient, self._tuning.rate)]
+        (lessons, description), network, rate = self._lessons, self._network, self._tuning.rate
+        answers = description.facts, values[lessons], self._pass.planes
+        tune = functools.partial(_tune, network, description.inputs, *answers, self._wrapped, rate)
+        self._homework = [tune] if len(lessons) else []
         self._workers.run(
             [
                 lambda: self._context.fit(self._fitted[1], values[self._fitted[0]]),
                 lambda: self._context.record(prediction.positions, prediction.facts, values),
             ]
         )
+
+
+@kernel
+def _tune(network: Network, inputs: Matrix, facts: Any, values: Values, depth: int, wrapped: Any, rate: int) -> None:
+    for step in range(len(values) // BATCH):
+        signals = forward(network.paired, batch(inputs, step))
+        errors = mixture.gradient(wrapped, signals[-1], batch(facts, step), batch(values, step), depth)
+        descend(network, signals, errors, rate)

@@ -17,7 +17,8 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import Effort, Tuning
 from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models.fixed import ONE, clip, exp2, log2
-from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, choose_lessons
+from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward
+from blindpress.schemes.layered.models.tuning import BATCH, batch, choose_lessons, descend
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
 from blindpress.schemes.layered.traversal import Llrs, Odds, Values
@@ -63,7 +64,7 @@ class WaveletModel:
 
     def __init__(self, ladder: Ladder, weights: Weights, effort: Effort, workers: Workers) -> None:
         self.context, self._workers = Context(ladder), workers
-        self._networks = [Network(weights.layers(name)) for name in NETWORKS]
+        self._networks = [Network.of(weights.layers(name)) for name in NETWORKS]
         self._tuning, self._calm_classes = _EFFORTS[effort.name]
         self._kinds = np.array([band.kind for band in bands(ladder.geometry)], np.uint8)
         self._tallies = np.zeros((2, len(NETWORKS), 16), np.int64)
@@ -95,7 +96,7 @@ class WaveletModel:
 
         def ask(job: tuple[Network, Rows]) -> None:
             network, rows = job
-            _put_llrs(llrs, rows, network(self.context.describe(prediction.members(rows))))
+            _put_llrs(llrs, rows, network.evaluate(self.context.describe(prediction.members(rows))))
 
         pairs = zip(self._networks, by_kind, strict=True)
         self._workers.map(
@@ -119,9 +120,7 @@ class WaveletModel:
             if len(lessons):
                 inputs, answers = self.context.describe(prediction.members(lessons)), take(values, lessons)
                 signed = take(prediction.llrs[1], lessons) != _CERTAIN_LLR
-                self._networks[kind].tune(
-                    inputs, lambda outputs, rows: _gradient(outputs, answers[rows], signed[rows]), self._tuning.rate
-                )
+                _tune(self._networks[kind], inputs, answers, signed, self._tuning.rate)
 
         self._workers.map(tune, [kind for kind, busy in enumerate(prediction.busy) if len(busy) and self._tuning.rate])
         _count(self._tallies, self._kinds, prediction.numbers, prediction.classes, values)
@@ -167,6 +166,13 @@ def _sign_llrs(llrs: Llrs, members: Rows, known: Values) -> Llrs:
         llr = llrs[members[i]]
         chosen[i] = llr if known[i] else _CERTAIN_LLR
     return chosen
+
+
+@kernel
+def _tune(network: Network, inputs: Matrix, values: Values, signed: Any, rate: int) -> None:
+    for step in range(len(values) // BATCH):
+        signals = forward(network.paired, batch(inputs, step))
+        descend(network, signals, _gradient(signals[-1], batch(values, step), batch(signed, step)), rate)
 
 
 @kernel
