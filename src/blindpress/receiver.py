@@ -116,7 +116,8 @@ class Decryption:
         entries = self._survivors or (each for each in self._container.entries() if each.header.index in self._wanted)
         meter = Meter(self._progress, self.page_count)
         with Workers(self._threads, meter.advance) as workers:
-            groups = self._unlocked.scheme.page_groups(entries, lambda each: each.header.geometry.samples, workers.count)
+            scheme = self._unlocked.scheme
+            groups = scheme.page_groups(entries, lambda each: each.header.geometry.samples, workers.count)
             for group in meter.over_groups(groups):
                 yield from self._decode(group, workers)
 

@@ -47,7 +47,7 @@ class Scheme:
     def page_groups(self, pages: Iterable[Page], samples: Callable[[Page], int], threads: int) -> Iterator[list[Page]]:
         """Group the pages that are to be coded at once, as far as memory allows.
 
-        Each step of an exact decode waits for the one before, so threads gain more from a page each than from sharing one.
+        Each step of an exact decode waits for the one before, so threads do best with a page each.
         """
         group: list[Page] = []
         for page in pages:
