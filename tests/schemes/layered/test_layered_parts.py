@@ -63,7 +63,7 @@ def random_layers(random, *widths):
 
 def test_the_network_is_a_rounded_matrix_product():
     random = np.random.default_rng(0)
-    layers, signal = random_layers(random, 96, 64, OUTPUTS), random.integers(-9000, 9000, (100, 96), np.int16)
+    layers, signal = random_layers(random, 96, 64, OUTPUTS), random.integers(-9000, 9000, (104, 96), np.int16)
     outputs = Network.of(layers).evaluate(signal)
     for layer, floor in zip(layers, (0, -8191), strict=True):
         signal = np.clip((signal.astype(np.int64) @ layer + 2048) >> WEIGHT_BITS, floor, 8191)

@@ -37,7 +37,7 @@ class Effort:
     flat_size
         This many of its nearest neighbours must agree for a pixel of a document to bypass the network.
     document_code
-        Documents have few bits to code, and so can afford a finer search for each length.
+        Documents and wavelet planes have few bits to code, and so can afford a finer search for each length.
     """
 
     name: EffortName
@@ -51,7 +51,7 @@ class Effort:
 _EFFORTS = (
     Effort("fast", Tuning(8, 1, 0, 0), 8, Code(128, 4, 300, 0), Tuning(2, 1, 0, 0), Code(48, 8, 256, -8)),
     Effort(
-        "default", Tuning(8, 3, 12288, 6000), 14, Code(160, 2, 400, 8), Tuning(6, 4, 16384, 3500), Code(128, 3, 400, 4)
+        "default", Tuning(8, 3, 9216, 7000), 14, Code(128, 2, 320, 5), Tuning(6, 4, 16384, 3500), Code(64, 3, 320, 2)
     ),
     Effort(
         "max", Tuning(32, 1, 65536, 4000), 40, Code(192, 1, 512, 20), Tuning(32, 1, 65536, 1400), Code(160, 1, 512, 20)

@@ -9,7 +9,7 @@ from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 
 ONE = 256  # Logarithms, and the inputs and outputs of networks, are Q8.
-ROWS_AT_ONCE = 4
+ROWS_AT_ONCE = 8
 
 
 @inline
@@ -52,6 +52,17 @@ def _pair_products(pair: Any, weights: Any) -> Any:
     return simd.dot_pairs(simd.reinterpret(simd.splat(pair, 32), np.int16), weights)
 
 
+@inline
+def _add_products(sums: Any, left: NDArray[np.int32], at: int, row_step: int, weights: Any) -> Any:
+    """Add one pair's products to the sums of each of four rows."""
+    return (
+        sums[0] + _pair_products(left[np.uint64(at)], weights),
+        sums[1] + _pair_products(left[np.uint64(at + row_step)], weights),
+        sums[2] + _pair_products(left[np.uint64(at + 2 * row_step)], weights),
+        sums[3] + _pair_products(left[np.uint64(at + 3 * row_step)], weights),
+    )
+
+
 @kernel
 def multiply(left: NDArray[np.int32], row_step: int, pair_step: int, right: NDArray[np.int32], product: Any) -> None:
     """Multiply matrices of int16, each held as pairs along the summed axis. Sums wrap at 32 bits.
@@ -68,18 +79,15 @@ def multiply(left: NDArray[np.int32], row_step: int, pair_step: int, right: NDAr
     pairs, width = right.shape
     for row in range(0, len(product), ROWS_AT_ONCE):
         for column in range(0, width, 32):
-            first = second = third = fourth = simd.splat(np.int32(0), 32)
+            zeros = simd.splat(np.int32(0), 32)
+            upper = lower = zeros, zeros, zeros, zeros
             for pair in range(pairs):
                 weights = simd.reinterpret(simd.load(right, pair * width + column, 32), np.int16)
                 at = row * row_step + pair * pair_step
-                first += _pair_products(left[np.uint64(at)], weights)
-                second += _pair_products(left[np.uint64(at + row_step)], weights)
-                third += _pair_products(left[np.uint64(at + 2 * row_step)], weights)
-                fourth += _pair_products(left[np.uint64(at + 3 * row_step)], weights)
-            simd.store(product, row * width + column, first)
-            simd.store(product, (row + 1) * width + column, second)
-            simd.store(product, (row + 2) * width + column, third)
-            simd.store(product, (row + 3) * width + column, fourth)
+                upper = _add_products(upper, left, at, row_step, weights)
+                lower = _add_products(lower, left, at + 4 * row_step, row_step, weights)
+            for below, sums in enumerate(upper + lower):
+                simd.store(product, (row + below) * width + column, sums)
 
 
 @kernel

@@ -15,7 +15,7 @@ from blindpress.images.bands import sample_type
 from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.models.fixed import ONE, clip, multiply, pair_rows
+from blindpress.schemes.layered.models.fixed import ONE, ROWS_AT_ONCE, clip, multiply, pair_rows
 from blindpress.schemes.layered.models.network import WEIGHT_BITS, Matrix
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.wavelet import transform
@@ -162,14 +162,13 @@ def _convolve(signal: Matrix, layer: NDArray[np.int32], floor: int) -> Matrix:
     height, width, pairs = signal.shape[0], signal.shape[1], signal.shape[2] // 2
     outputs, count = layer.shape[2], width - 2
     result = np.zeros((height, width, outputs), np.int16)
-    source = np.zeros((height * width + 4) * pairs, np.int32)  # The last row is multiplied in whole fours.
+    source = np.zeros((height * width + ROWS_AT_ONCE) * pairs, np.int32)  # `multiply` overruns the last row.
     for at in range(0, signal.size, 32):
         simd.store(source, at // 2, simd.reinterpret(simd.load(signal, at, 32), np.int32))
-    one: Any = np.int64(1)  # A literal would compile `multiply` a second time.
-    sums = np.empty((3, count + -count % 4, outputs), np.int32)
+    sums = np.empty((3, count + -count % ROWS_AT_ONCE, outputs), np.int32)
     for row in range(height - 2):
         for down in range(3):
-            multiply(source[(row + down) * width * pairs :], pairs, one, layer[down], sums[down])
+            multiply(source[(row + down) * width * pairs :], pairs, 1, layer[down], sums[down])
         for at in range(0, count * outputs, 32):
             total = simd.load(sums[0], at, 32) + simd.load(sums[1], at, 32) + simd.load(sums[2], at, 32)
             rounded = simd.minimum(simd.maximum((total + (1 << WEIGHT_BITS - 1)) >> WEIGHT_BITS, floor), _LIMIT)
