@@ -36,6 +36,8 @@ class Effort:
     ----------
     flat_size
         This many of its nearest neighbours must agree for a pixel of a document to bypass the network.
+    table_bits
+        An ordinary page counts patterns in up to ``2**table_bits`` entries. A larger table misses the cache.
     document_code
         Documents and wavelet planes have few bits to code, and so can afford a finer search for each length.
     """
@@ -43,18 +45,39 @@ class Effort:
     name: EffortName
     documents: Tuning
     flat_size: int
+    table_bits: int
     document_code: Code
     photographs: Tuning
     photograph_code: Code
 
 
 _EFFORTS = (
-    Effort("fast", Tuning(8, 1, 0, 0), 8, Code(128, 4, 300, 0), Tuning(2, 1, 0, 0), Code(48, 8, 256, -8)),
     Effort(
-        "default", Tuning(8, 3, 9216, 7000), 14, Code(128, 2, 320, 5), Tuning(6, 4, 16384, 3500), Code(64, 3, 320, 2)
+        "fast",
+        documents=Tuning(parts=8, lesson_share=1, lesson_limit=0, rate=0),
+        flat_size=8,
+        table_bits=19,
+        document_code=Code(variance=128, step=4, reach=300, head_start=0),
+        photographs=Tuning(parts=2, lesson_share=1, lesson_limit=0, rate=0),
+        photograph_code=Code(variance=48, step=8, reach=256, head_start=-8),
     ),
     Effort(
-        "max", Tuning(32, 1, 65536, 4000), 40, Code(192, 1, 512, 20), Tuning(32, 1, 65536, 1400), Code(160, 1, 512, 20)
+        "default",
+        documents=Tuning(parts=8, lesson_share=3, lesson_limit=9216, rate=7000),
+        flat_size=14,
+        table_bits=20,
+        document_code=Code(variance=128, step=2, reach=320, head_start=8),
+        photographs=Tuning(parts=6, lesson_share=4, lesson_limit=16384, rate=3500),
+        photograph_code=Code(variance=64, step=3, reach=320, head_start=2),
+    ),
+    Effort(
+        "max",
+        documents=Tuning(parts=32, lesson_share=1, lesson_limit=65536, rate=4000),
+        flat_size=40,
+        table_bits=24,
+        document_code=Code(variance=192, step=1, reach=512, head_start=20),
+        photographs=Tuning(parts=32, lesson_share=1, lesson_limit=65536, rate=1400),
+        photograph_code=Code(variance=160, step=1, reach=512, head_start=20),
     ),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

@@ -39,7 +39,8 @@ class DocumentModel:
         self.region = 1 + 4 * (colour > 0) + (dissent > 0) + (dissent > 6) + (dissent > 20)
         self.usual = (colour < 0).astype(np.int64)
         self.tally >>= 3
-        self.counts = Counts(min((4 * (int(self.busy.sum()) + step.n // 32)).bit_length(), 22))
+        b = (int(self.busy.sum()) + step.n // 32).bit_length()
+        self.counts = Counts(min(b + 2, max(b - 1, self.effort.table)))
 
     def look(self, members):
         seen = self.canvas.read(0, self.step, members, seen_offsets(self.step.phase))

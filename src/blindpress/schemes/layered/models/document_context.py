@@ -69,12 +69,14 @@ def _patterns(phase: int) -> NDArray[np.uint32]:
 class DocumentContext:
     """The state from which the pixels of one pass are described. About `expected` of them will be."""
 
-    def __init__(self, canvas: Canvas, current: Pass, expected: int) -> None:
+    def __init__(self, canvas: Canvas, current: Pass, expected: int, table_bits: int) -> None:
         assert current.phase is not None
         self._pixels, self._width = canvas.padded.ravel(), canvas.padded.shape[2]
         self._runs = canvas.offsets([(0, *at) for at in template(current.phase)[::_RUN]])
         self._patterns, self._level = _patterns(current.phase), current.level
-        self._counts = np.zeros(1 << min((4 * expected).bit_length(), 22), np.uint32)
+        self._counts = np.zeros(
+            1 << min(expected.bit_length() + 2, max(expected.bit_length() - 1, table_bits)), np.uint32
+        )
 
     def describe(self, positions: NDArray[np.uint32], progress: int, keys: NDArray[np.uint32]) -> Matrix:
         """Return the network's inputs for the pixels at `positions`, and fill a row of `keys` for each.

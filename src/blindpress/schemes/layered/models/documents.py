@@ -49,7 +49,7 @@ class DocumentModel:
     def __init__(self, geometry: Geometry, weights: Weights, effort: Effort, workers: Workers) -> None:
         self._canvas = Canvas(geometry, 1, np.int8)
         self._networks = [Network.of(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
-        self._tuning, self._flat_size, self._workers = effort.documents, effort.flat_size, workers
+        self._tuning, self._effort, self._workers = effort.documents, effort, workers
         self._tallies = np.zeros((2, 16), np.int64)
         self._homework: list[Callable[[], None]] = []
         self.parts = self._tuning.parts
@@ -62,8 +62,11 @@ class DocumentModel:
         self._canvas.descend(current.level)
         self._tallies >>= 3
         self._pass, self._network = current, self._networks[current.phase or 0]
-        self._regions = Regions(self._canvas, current, min(self._flat_size << current.level, WIDEST), self._tallies)
-        self._context = DocumentContext(self._canvas, current, self._regions.busy_count + current.size // 32)
+        self._regions = Regions(
+            self._canvas, current, min(self._effort.flat_size << current.level, WIDEST), self._tallies
+        )
+        expected = self._regions.busy_count + current.size // 32
+        self._context = DocumentContext(self._canvas, current, expected, self._effort.table_bits)
 
     def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
         positions = self._canvas.positions(self._pass, indices)
