@@ -26,9 +26,8 @@ def main():
         peer = (codecs.G4 if pictures[0].dtype == bool else codecs.JpegLs)(threads=1)
         ours = sum(best_seconds(partial(bp.encrypt, each, recipient, offers="none", threads=1)) for each in pictures)
         theirs = sum(best_seconds(partial(peer.compress, peer.encrypt(each))) for each in pictures)
-        print(
-            f"{folder.name}: {1000 * ours / len(pictures):.1f} ms a picture, {theirs / ours:.1f} times as fast as {peer.name}"
-        )
+        milliseconds = 1000 * ours / len(pictures)
+        print(f"{folder.name}: {milliseconds:.1f} ms a picture, {theirs / ours:.1f} times as fast as {peer.name}")
 
 
 if __name__ == "__main__":

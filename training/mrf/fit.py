@@ -1,6 +1,6 @@
 """Fit the tuned preset's fields, and the degree profiles of all the codes.
 
-    pip install cma
+    pip install ".[train]"
     python -m training.mrf.fit DATA OUT
 
 Only DATA/train is read. The loss is what the product pays: the length at which its own fixed-point decoder succeeds,
