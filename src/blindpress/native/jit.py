@@ -8,6 +8,8 @@ from typing import Any, TypeVar, cast
 import numba
 from numba.core import event
 
+from blindpress.native.cache import watching_imports
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
@@ -20,7 +22,8 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
     def decorate(function: Function) -> Function:
         njit = functools.partial(numba.njit, **({"nogil": True, "error_model": "numpy"} | options))
         try:
-            return cast(Function, njit(cache=True)(function))
+            with watching_imports():
+                return cast(Function, njit(cache=True)(function))
         except RuntimeError:  # A read-only install with no writable home: compile in every process.
             return cast(Function, njit(function))
 
