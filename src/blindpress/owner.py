@@ -120,7 +120,8 @@ def _seal(
     height, width, channels = raster.samples.shape
     geometry = Geometry(height, width, channels, int(raster.depth))
     limits.check_geometry(geometry)
-    sealed = scheme.owner().seal(raster, file_key.page_secrets(index), offers, options, workers)
+    secrets = file_key.page_secrets(index)
+    sealed = scheme.owner().seal(raster, secrets, offers, options, scheme.workers_for(geometry, workers))
     header = PageHeader(geometry, index, sealed.model, sealed.parameters)
     header = file_key.seal_header(header, _encode((page_info, sealed.private)))
     return header, StoredPage(geometry, sealed.model, sealed.parameters, sealed.sections)

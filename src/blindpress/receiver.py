@@ -51,9 +51,16 @@ class Unlocked:
     def restore(
         self, header: PageHeader, page: StoredPage, options: Options, workers: Workers
     ) -> tuple[Page, Restored]:
+        """Authenticate and decode a page. Return it as the owner had it, and what its scheme says of it."""
         page_info, private, secrets = self.open(header)
+        workers = self.scheme.workers_for(page.geometry, workers)
         restored = self.scheme.receiver().restore(page, private, secrets, options, workers)
         return widen(restored.samples, page_info, reduction=restored.reduction), restored
+
+    def measure(self, header: PageHeader, page: StoredPage, workers: Workers) -> bytes:
+        """Verify a page, and return its part of a receipt."""
+        _, private, secrets = self.open(header)
+        return self.scheme.receiver().measure(page, private, secrets, self.scheme.workers_for(page.geometry, workers))
 
 
 class Decryption:
@@ -246,10 +253,9 @@ def receipt(sealed: Readable, key: Key, *, threads: int | None = None, progress:
         unlocked = Unlocked(container.manifest, key)
         if not unlocked.scheme.receipts:
             raise UsageError(f"the {unlocked.scheme.name} scheme takes no receipts", "compress it to a rate")
-        receiver, meter = unlocked.scheme.receiver(), Meter(progress, container.manifest.page_count)
+        meter = Meter(progress, container.manifest.page_count)
         with Workers(threads, meter.advance) as workers:
-            pages = meter.over(container.pages())
-            measurements = (receiver.measure(page, *unlocked.open(header)[1:], workers) for header, page in pages)
+            measurements = (unlocked.measure(header, page, workers) for header, page in meter.over(container.pages()))
             write_receipt(output, container.manifest, measurements)
     return output.getvalue()
 

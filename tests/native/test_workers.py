@@ -21,6 +21,14 @@ def test_items_run_side_by_side():
         assert sorted(workers.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
 
 
+def test_short_steps_get_one_thread_unless_a_number_was_named():
+    reported = []
+    with Workers(None, reported.append) as any_number, Workers(3) as three:
+        assert (any_number.for_short_steps().count, three.for_short_steps().count) == (1, 3)
+        any_number.for_short_steps().advance(0.5)
+    assert reported == [0.5]
+
+
 @pytest.mark.parametrize("failing", range(6))
 def test_a_failure_in_any_thread_reaches_the_caller(failing):
     with Workers(3) as workers, pytest.raises(ZeroDivisionError):
@@ -33,6 +41,7 @@ def test_a_split_covers_its_range_once(total):
         assert [item for span in workers.split(range, total, 3) for item in span] == list(range(total))
 
 
-def test_no_threads_is_refused():
+@pytest.mark.parametrize("threads", [0, -1, 1.5, "2"])
+def test_only_a_whole_positive_number_of_threads_is_taken(threads):
     with pytest.raises(UsageError):
-        Workers(0)
+        Workers(threads)

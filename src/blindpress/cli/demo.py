@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from blindpress import files
 from blindpress.cli import console, sheets, streams
-from blindpress.native.workers import Workers
+from blindpress.native.workers import thread_count
 
 if TYPE_CHECKING:
     from blindpress.lab.demo import Showing
@@ -30,7 +30,7 @@ def run(arguments: argparse.Namespace) -> None:
     from blindpress.lab.bench.timing import Stopwatch
     from blindpress.lab.pictures import read_pictures
 
-    threads, stopwatch, image = Workers(arguments.threads).count, Stopwatch(), arguments.input
+    threads, stopwatch, image = thread_count(arguments.threads), Stopwatch(), arguments.input
     with sheets.sheet(arguments) as rows:
         pictures = {files.quoted(image): next(read_pictures(image))} if image else demo.stand_ins()
         for name, picture in pictures.items():

@@ -1,6 +1,7 @@
 """The threads of one call, and its progress."""
 
 import itertools
+import numbers
 import operator
 import os
 from collections.abc import Callable, Sequence
@@ -16,6 +17,15 @@ Outcome = TypeVar("Outcome")
 def usable_cores() -> int:
     """Count the cores that this process may run on."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def thread_count(threads: int | None) -> int:
+    """Check the number of threads that a caller asked for. None stands for every usable core."""
+    if threads is None:
+        return usable_cores()
+    if not isinstance(threads, numbers.Integral) or threads < 1:
+        raise UsageError(f"threads is {threads!r}", "give 1 or more, or leave it out to use every core")
+    return int(threads)
 
 
 class Workers:
@@ -38,10 +48,8 @@ class Workers:
     """
 
     def __init__(self, threads: int | None = None, progress: Callable[[float], object] | None = None) -> None:
-        if threads is not None and threads < 1:
-            raise UsageError(f"threads is {threads}", "give 1 or more, or leave it out to use every core")
-        self.count = threads or usable_cores()
-        self._progress = progress
+        self.count = thread_count(threads)
+        self._named, self._progress = threads is not None, progress
         self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
 
     def __enter__(self) -> Self:
@@ -50,6 +58,10 @@ class Workers:
     def __exit__(self, *_: object) -> None:
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
+
+    def for_short_steps(self) -> "Workers":
+        """Return workers for steps that take less than waking a thread: one, unless the caller named a number."""
+        return self if self._named else Workers(1, self._progress)
 
     def advance(self, fraction: float) -> None:
         """Report that a further `fraction` of the page is finished."""

@@ -33,7 +33,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     """
 
     def leakage(self) -> str | None:
-        """Say in one sentence what the relay learns of the picture under these settings, if anything."""
+        """Say, as the clause of a message, what the relay learns of the picture under these settings, if anything."""
         return None
 
     def white_from(self) -> int | None:

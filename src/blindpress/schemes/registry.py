@@ -9,7 +9,9 @@ from typing import Any, Literal, TypeVar, cast, get_args
 
 import msgspec
 
+from blindpress.container.page import Geometry
 from blindpress.errors import FormatError, LeakageError, UsageError
+from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Offers, Options, Owner, Receiver, Relay
 
 Role = Literal["Encrypt", "Compress", "Decrypt"]
@@ -28,12 +30,15 @@ class Scheme:
         Whether it can return the very samples, and so gets them narrowed. The others get continuous tones.
     receipts
         Whether its receiver can measure a page for the relay.
+    shared_from_bits
+        The size of a page below which its steps are too short to be worth handing to another thread.
     """
 
     name: str
     package: str
     exact: bool
     receipts: bool
+    shared_from_bits: int = 0
 
     def owner(self) -> Owner:
         return cast(Owner, _module(self.package, "owner"))
@@ -44,6 +49,11 @@ class Scheme:
     def receiver(self) -> Receiver:
         return cast(Receiver, _module(self.package, "receiver"))
 
+    def workers_for(self, geometry: Geometry, workers: Workers) -> Workers:
+        """Return those of the `workers` that a page of this shape gains from."""
+        is_small = geometry.samples * geometry.depth < self.shared_from_bits
+        return workers.for_short_steps() if is_small else workers
+
     def page_groups(self, pages: Iterable[Page], samples: Callable[[Page], int], threads: int) -> Iterator[list[Page]]:
         """Group the pages that are to be coded at once, as far as memory allows.
 
@@ -52,14 +62,15 @@ class Scheme:
         group: list[Page] = []
         for page in pages:
             group.append(page)
-            if not self.exact or len(group) == threads or sum(map(samples, [*group, page])) > _SAMPLES_AT_ONCE:
+            with_one_more_like_it = sum(map(samples, group)) + samples(page)
+            if not self.exact or len(group) == threads or with_one_more_like_it > _SAMPLES_AT_ONCE:
                 yield group
                 group = []
         if group:
             yield group
 
     def options_type(self, role: Role) -> type[Options]:
-        return _options_type(self.package, role)
+        return getattr(_module(self.package, "options"), role, Options)
 
     def options(self, role: Role, given: Mapping[str, Any]) -> Options:
         """Check keyword arguments, or the text of flags, against the scheme's settings for a role."""
@@ -82,7 +93,7 @@ class Scheme:
 SCHEMES = {
     scheme.name: scheme
     for scheme in [
-        Scheme("layered", "layered", exact=True, receipts=True),
+        Scheme("layered", "layered", exact=True, receipts=True, shared_from_bits=1 << 19),
         Scheme("mrf", "mrf", exact=True, receipts=True),
         Scheme("sparse", "secure_omp", exact=False, receipts=False),
         Scheme("deepnc", "deepnc", exact=False, receipts=False),
@@ -99,9 +110,7 @@ def for_encryption(name: str, offers: str, allow_leakage: bool, options: Mapping
         raise UsageError(f"offers is {offers!r}", f"choose from {', '.join(get_args(Offers))}")
     settings = SCHEMES[name].options("Encrypt", options)
     if (leakage := settings.leakage()) and not allow_leakage:
-        raise LeakageError(
-            f"the {name} scheme does not hide the picture: {leakage[:1].lower()}{leakage[1:].rstrip('.')}"
-        )
+        raise LeakageError(f"the {name} scheme does not hide the picture: {leakage}")
     return SCHEMES[name], settings
 
 
@@ -115,13 +124,3 @@ def stored(name: str) -> Scheme:
 @functools.cache
 def _module(package: str, role: str) -> object:
     return importlib.import_module(f"blindpress.schemes.{package}.{role}")
-
-
-@functools.cache
-def _options_type(package: str, role: Role) -> type[Options]:
-    try:
-        return getattr(_module(package, "options"), role, Options)
-    except ModuleNotFoundError as error:
-        if error.name != f"blindpress.schemes.{package}.options":
-            raise
-        return Options

@@ -12,7 +12,7 @@ import msgspec
 
 from blindpress.errors import Error, FileAccessError, UsageError
 from blindpress.files import PathLike, quoted
-from blindpress.native.workers import Workers
+from blindpress.native.workers import thread_count
 from blindpress.service import names
 from blindpress.service.executors import on_cluster, on_processes
 from blindpress.service.jobs import Job, Outcome, Task
@@ -48,7 +48,7 @@ def run_batch(
     if job.writes and target is None:
         raise UsageError("a folder needs a folder for its outputs", "pass -o FOLDER")
     inputs, outputs = open_store(source), None if target is None else open_store(target)
-    cores = Workers(threads).count
+    cores = thread_count(threads)
     items = _inputs(inputs, outputs, force)
     first = list(itertools.islice(items, cores))
     if not first:
