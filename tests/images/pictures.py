@@ -7,8 +7,9 @@ import numpy as np
 import pypdfium2
 from PIL import Image, ImageOps, ImageSequence
 
-from blindpress.images.info import Colour, to_steps
+from blindpress.images.info import Colour
 from blindpress.images.narrowing import narrow, widen
+from blindpress.images.packing import to_steps
 from blindpress.images.page import FileInfo, Page, PageInfo
 from blindpress.images.reading import open_image
 from blindpress.images.writing import default_format, write_image

@@ -12,10 +12,12 @@ from PIL import Image
 
 from blindpress.container.limits import MAX_METADATA_BYTES
 from blindpress.errors import Error, FormatError, ImageError, LimitError
-from blindpress.images.info import Colour, Narrowing, Resolution, Spread, deflate, to_steps
+from blindpress.images.info import Colour, Narrowing, Spread
 from blindpress.images.narrowing import continuous, narrow, widen
+from blindpress.images.packing import deflate, to_steps
 from blindpress.images.page import Page, PageInfo
 from blindpress.images.quality import psnr_db
+from blindpress.images.resolution import Resolution
 
 
 def narrowed(page, **options):

@@ -9,7 +9,7 @@ from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
 from blindpress.errors import ImageError
-from blindpress.images.info import Resolution
+from blindpress.images.resolution import Resolution
 
 DRAW = b"q 21 0 0 13 0 0 cm /Picture Do Q "
 

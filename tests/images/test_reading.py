@@ -14,9 +14,9 @@ from images.pictures import assert_same, noise, paletted, plain, read, saved, sh
 from PIL import Image
 
 from blindpress.errors import FileAccessError, ImageError, LimitError, UsageError
-from blindpress.images.info import Resolution
 from blindpress.images.page import Page, PageInfo
 from blindpress.images.reading import open_image
+from blindpress.images.resolution import Resolution
 from blindpress.images.writing import default_suffix
 
 

@@ -12,8 +12,9 @@ from PIL.TiffImagePlugin import IFDRational
 
 from blindpress.errors import ImageError, UsageError
 from blindpress.images.formats import ifd
-from blindpress.images.info import Colour, Resolution
+from blindpress.images.info import Colour
 from blindpress.images.page import FileInfo, Page
+from blindpress.images.resolution import Resolution
 from blindpress.images.writing import format_for, write_image
 
 FORMATS = ["png", "tiff", "pdf", "pbm", "pgm", "ppm", "pnm", "bmp", "gif", "webp"]
@@ -202,6 +203,16 @@ def test_a_gif_frame_may_show_more_than_256_colours():
     second[::3, ::3] = noise(3, shape=(14, 14), seed=5)
     pages = [Page(samples, plain(duration_ms=50).info) for samples in (first, second, second)]
     np.testing.assert_array_equal(np.array(shown(written(pages, "gif")))[..., :3], [first, second, second])
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 9), (9, 1), (3, 3), (5, 4), (4, 8), (300, 301)])
+@pytest.mark.parametrize("maxval", [1, 3, 15])
+@pytest.mark.parametrize("format", ["tiff", "png", "pdf"])
+def test_packed_rows_of_any_shape_are_read_by_another_library(shape, maxval, format):
+    samples = noise(1, maxval, shape)
+    data = written([Page(samples, plain(1, maxval).info)], format)
+    np.testing.assert_array_equal(shown(data)[0][..., :1], samples * (255 // maxval))
+    np.testing.assert_array_equal(read(data)[0].samples, samples)
 
 
 def test_directories_of_bigtiff_are_read_by_another_library():

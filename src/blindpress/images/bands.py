@@ -61,31 +61,3 @@ def rescale(samples: Samples, maxval: int, new_maxval: int) -> Samples:
     if maxval == new_maxval:
         return samples
     return look_up(np.rint(np.arange(maxval + 1) / maxval * new_maxval).astype(sample_type(new_maxval)), samples)
-
-
-def pack_rows(samples: Samples, depth: int) -> NDArray[np.uint8]:
-    """Pack each row of a page into whole bytes, most significant bit first, as PNG, TIFF, BMP and PDF store it.
-
-    Examples
-    --------
-    >>> pack_rows(np.array([[[1], [2], [3]]], np.uint8), 4).tobytes().hex()
-    '1230'
-    """
-    rows = samples.reshape(len(samples), -1)
-    if depth == 1:
-        return np.packbits(rows, axis=1)
-    if depth % 8 == 0:
-        return np.ascontiguousarray(rows, f">u{depth // 8}").view(np.uint8)
-    shifts = np.arange(depth - 1, -1, -1, dtype=np.uint8)
-    return by_bands(lambda band: np.packbits((band[..., None] >> shifts & 1).reshape(len(band), -1), axis=1), rows)
-
-
-def unpack_rows(data: bytes, height: int, count: int, depth: int) -> Samples:
-    """Undo `pack_rows`, for `height` rows of `count` samples and a depth of 1, 2, 4, 8 or 16."""
-    rows = np.frombuffer(data, np.uint8, height * -(-count * depth // 8)).reshape(height, -1)
-    if depth == 1:
-        return np.unpackbits(rows, axis=1, count=count)
-    if depth == 16:
-        return rows.view(">u2").astype(np.uint16)
-    shifts = np.arange(8 - depth, -1, -depth, dtype=np.uint8)
-    return np.ascontiguousarray((rows[..., None] >> shifts & 2**depth - 1).reshape(height, -1)[:, :count])

@@ -10,8 +10,9 @@ import numpy as np
 from blindpress.images import profiles
 from blindpress.images.bands import Samples, by_bands, everywhere, look_up, rescale
 from blindpress.images.colours import luminance
-from blindpress.images.info import Colour, Resolution
+from blindpress.images.info import Colour
 from blindpress.images.page import Page
+from blindpress.images.resolution import Resolution
 
 
 def is_grey(samples: Samples) -> bool:
@@ -75,6 +76,16 @@ def without_ink(page: Page) -> Page:
         return page
     rgb = _recoloured(page, profiles.ink_to_rgb(with_maxval(page, 255).samples, page.info.metadata.icc), 255)
     return Page(rgb.samples, rgb.info.with_metadata(icc=b""))
+
+
+def plain(page: Page) -> Page:
+    """Return grey or RGB, perhaps with one more channel: no inks, palette, transparent key or premultiplication."""
+    return without_palette(with_alpha(without_ink(page)))
+
+
+def flattened(page: Page) -> Page:
+    """Return 8-bit grey or RGB, laid on white."""
+    return with_maxval(without_alpha(plain(page)), 255)
 
 
 def as_grey(page: Page) -> Page:

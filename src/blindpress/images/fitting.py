@@ -106,7 +106,7 @@ def _fit_profile(page: Page, capacity: Capacity, losses: Losses) -> Page:
     if profiles.needs_code_points(page):
         losses.lose("the wide gamut or high dynamic range", ".png")
     # A profile for grey is of no use in a format that has turned the grey into RGB.
-    if "icc" in capacity and ("grey" in capacity or page.info.metadata.icc[16:20] != b"GRAY"):
+    if "icc" in capacity and ("grey" in capacity or profiles.channels_of(page.info.metadata.icc) != 1):
         return profiles.with_profile(page)
     if profiles.needs_profile(page):
         losses.lose("the colour profile or gamma", ".png or .tif")

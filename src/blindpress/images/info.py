@@ -5,7 +5,6 @@ has a range, which decoding enforces. Defaults are left out and keys are one let
 """
 
 import enum
-import zlib
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import msgspec
@@ -13,90 +12,14 @@ import numpy as np
 from msgspec import Meta, field
 from numpy.typing import NDArray
 
-from blindpress.container.limits import MAX_METADATA_BYTES, check_limit
 from blindpress.errors import FormatError
+from blindpress.images.packing import deflate, from_steps, inflate
+from blindpress.images.resolution import Resolution
 
 Format = Literal["png", "tiff", "pbm", "pgm", "ppm", "pnm", "bmp", "gif", "webp", "jpeg", "heic", "pdf"]
 Sample = Annotated[int, Meta(ge=0, le=65535)]
-Density = Annotated[int, Meta(ge=1, le=2**32 - 1)] | Annotated[float, Meta(ge=1e-9, le=2**32 - 1)]
 Points = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Box = tuple[Points, Points, Points, Points]
-
-
-def check_metadata(size: int) -> None:
-    """Refuse metadata that is past the limit."""
-    check_limit("bytes of metadata", size, MAX_METADATA_BYTES, "strip the metadata that you do not need")
-
-
-def deflate(data: bytes) -> bytes:
-    """Compress metadata, once it is known to be within the limit."""
-    check_metadata(len(data))
-    return zlib.compress(data, 9, -zlib.MAX_WBITS)
-
-
-def inflate(data: bytes, window_bits: int = -zlib.MAX_WBITS) -> bytes:
-    """Undo `deflate`, without ever holding more than the limit."""
-    inflater = zlib.decompressobj(window_bits)
-    try:
-        result = inflater.decompress(data, MAX_METADATA_BYTES + 1)
-    except zlib.error as error:
-        raise FormatError("the metadata of a page cannot be inflated", "ask for the file again") from error
-    check_metadata(len(result))
-    return result
-
-
-def to_steps(table: NDArray[Any]) -> bytes:
-    """Write a table as the differences down each column, which deflate far better when it is a ramp."""
-    steps = np.diff(table, axis=0, prepend=np.zeros_like(table[:1]))
-    return steps.T.astype(table.dtype.newbyteorder("<")).tobytes()
-
-
-def from_steps(data: bytes, columns: int, dtype: type[np.uint8] | type[np.uint16]) -> NDArray[Any]:
-    """Undo `to_steps`, giving an array of shape (rows, columns)."""
-    stored = np.dtype(dtype).newbyteorder("<")
-    if not data or len(data) % (columns * stored.itemsize):
-        raise FormatError("a table of colours has a wrong length", "ask for the file again")
-    return np.ascontiguousarray(np.frombuffer(data, stored).reshape(columns, -1).T.cumsum(axis=0, dtype=dtype))
-
-
-class Unit(enum.IntEnum):
-    """The length that a resolution counts pixels in, numbered as in TIFF. With none, it is only their shape."""
-
-    NONE = 1
-    INCH = 2
-    CENTIMETRE = 3
-
-
-class Resolution(NamedTuple):
-    """Pixels to a unit, along a stored row and down a stored column."""
-
-    x: Density
-    y: Density
-    unit: Unit = Unit.INCH
-
-    @classmethod
-    def of(cls, x: float, y: float, unit: int = Unit.INCH) -> Self | None:
-        """Return the resolution, or None for the zeros and infinities by which files say that they have none."""
-        if not (1e-9 <= x < 2**32 - 1 and 1e-9 <= y < 2**32 - 1 and unit in tuple(Unit)):
-            return None
-        return cls(int(x) if x == int(x) else float(x), int(y) if y == int(y) else float(y), Unit(unit))
-
-    @classmethod
-    def from_per_metre(cls, x: int, y: int) -> Self | None:
-        """Read the density of a PNG or BMP file as whole dots per inch, if those round to it."""
-        inches = cls.of(round(x * 0.0254), round(y * 0.0254))
-        return inches if inches and inches.per_metre == (x, y) else cls.of(x / 100, y / 100, Unit.CENTIMETRE)
-
-    @property
-    def dpi(self) -> tuple[float, float]:
-        """Pixels to an inch. Without a unit, 72 along a row."""
-        factor = {Unit.NONE: 72 / self.x, Unit.INCH: 1, Unit.CENTIMETRE: 2.54}[self.unit]
-        return self.x * factor, self.y * factor
-
-    @property
-    def per_metre(self) -> tuple[int, int]:
-        x, y = (min(max(round(density / 0.0254), 1), 2**31 - 1) for density in self.dpi)
-        return x, y
 
 
 class Colour(enum.IntEnum):
@@ -107,6 +30,11 @@ class Colour(enum.IntEnum):
     CMYK = 2  # 0 is no ink
     PREMULTIPLIED = 3  # plain, with the colours already multiplied by alpha
     EXTRA = 4  # plain, but the last channel is data, such as infrared, and not alpha
+
+    @property
+    def needs_tiff(self) -> bool:
+        """Whether PNG has no way to hold such a page."""
+        return self not in (Colour.PLAIN, Colour.PALETTE)
 
 
 class Placement(NamedTuple):

@@ -4,7 +4,8 @@ import numpy as np
 
 from blindpress.images.bands import Samples, histogram, look_up, sample_type
 from blindpress.images.colours import glimpse
-from blindpress.images.info import Narrowing, Spread, deflate, to_steps
+from blindpress.images.info import Narrowing, Spread
+from blindpress.images.packing import deflate, to_steps
 from blindpress.images.page import Raster
 
 # Renumbering bends smooth gradients, so closing a few stray gaps costs more than it saves.

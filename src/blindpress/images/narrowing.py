@@ -9,9 +9,11 @@ from blindpress.errors import ImageError
 from blindpress.images import convert
 from blindpress.images.bands import Samples, everywhere, histogram, look_up, sample_type
 from blindpress.images.colours import index_colours, luminance
-from blindpress.images.info import Colour, Narrowing, Resolution, deflate, from_steps, inflate, to_steps
+from blindpress.images.info import Colour, Narrowing
 from blindpress.images.levels import pack_levels, spread_out
+from blindpress.images.packing import deflate, from_steps, inflate, to_steps
 from blindpress.images.page import Page, PageInfo, Raster
+from blindpress.images.resolution import Resolution
 
 logger = logging.getLogger("blindpress")
 
@@ -104,6 +106,10 @@ def continuous(page: Page) -> tuple[Raster, PageInfo]:
     if plain.info.colour == Colour.CMYK:
         logger.info("this scheme codes grey or RGB, so the CMYK page is converted to RGB")
         plain = convert.without_ink(plain)
+    return _to_8_bits(plain)
+
+
+def _to_8_bits(plain: Page) -> tuple[Raster, PageInfo]:
     samples, narrowing = plain.samples, Narrowing()
     if plain.channels == 3 and convert.is_grey(samples):
         samples, narrowing = samples[..., :1], Narrowing(grey=True)

@@ -61,6 +61,14 @@ class Page:
     info: PageInfo = field(default_factory=PageInfo)
 
     @property
+    def height(self) -> int:
+        return self.samples.shape[0]
+
+    @property
+    def width(self) -> int:
+        return self.samples.shape[1]
+
+    @property
     def channels(self) -> int:
         return self.samples.shape[2]
 

@@ -11,11 +11,17 @@ from blindpress.images.page import Page
 COLOUR_CHUNKS = ("gAMA", "cHRM", "sRGB", "cICP")
 SRGB_GAMMA = 45455
 SRGB_CHROMATICITIES = (31270, 32900, 64000, 33000, 30000, 60000, 15000, 6000)  # white, red, green, blue
+SRGB_CODE_POINTS = ((1, 1), (1, 6), (1, 13))  # BT.709 primaries, with the curve of BT.709, BT.601 or sRGB
+
+
+def channels_of(profile: bytes) -> int | None:
+    """Return whether an ICC profile is for grey (1), RGB (3) or CMYK (4), by the colour space in its header."""
+    return {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4}.get(profile[16:20])
 
 
 def ink_to_rgb(samples: Samples, profile: bytes) -> Samples:
     """Convert 8-bit CMYK to sRGB by its profile, or without one by multiplying the light that each ink lets through."""
-    if profile[16:20] != b"CMYK":
+    if channels_of(profile) != 4:
         return by_bands(lambda ink: np.rint((255 - ink[..., :3]) * (1 - ink[..., 3:] / 255)).astype(np.uint8), samples)
     import imagecodecs
 
@@ -46,7 +52,7 @@ def needs_profile(page: Page) -> bool:
 def needs_code_points(page: Page) -> bool:
     """Whether the page names a wide gamut or a high dynamic range by number (ITU-T H.273), and has no profile."""
     code = dict(page.info.metadata.chunks).get("cICP")
-    return code is not None and not page.info.metadata.icc and code[:2] not in (b"\1\1", b"\1\6", b"\1\15")
+    return code is not None and not page.info.metadata.icc and tuple(code[:2]) not in SRGB_CODE_POINTS
 
 
 def with_profile(page: Page) -> Page:

@@ -15,10 +15,9 @@ from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeAlias
 
 import msgspec
 
-from blindpress.container.limits import MAX_PAGES, check_limit
 from blindpress.errors import Error, FileAccessError, FormatError, ImageError, UsageError
 from blindpress.images.formats import memory
-from blindpress.images.formats.contract import Contents
+from blindpress.images.formats.contract import Contents, check_page_count
 from blindpress.images.page import FileInfo, Page, PageInfo
 
 if TYPE_CHECKING:
@@ -58,7 +57,7 @@ class Source:
         self.lossy_bytes: int | None = None
         with contextlib.ExitStack() as self._files:
             self._contents = self._open_list(image) if isinstance(image, list | tuple) else self._open(image)
-            check_limit("pages", self._contents.page_count, MAX_PAGES, "split the document")
+            check_page_count(self._contents.page_count)
             self._files = self._files.pop_all()
         self.info: FileInfo = self._contents.info
         self.page_count = self._contents.page_count

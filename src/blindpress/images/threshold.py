@@ -14,7 +14,6 @@ def black_and_white(page: Page, level: int) -> Page:
     >>> np.asarray(black_and_white(Page(np.array([[[0], [127], [128]]], np.uint8)), 128))
     array([[False, False,  True]])
     """
-    opaque = convert.without_alpha(convert.without_palette(convert.with_alpha(convert.without_ink(page))))
-    grey = convert.as_grey(convert.with_maxval(opaque, 255))
+    grey = convert.as_grey(convert.flattened(page))
     white = Page((grey.samples >= level) * np.uint8(255), grey.info.with_metadata(icc=b""))
     return convert.with_maxval(white, 1)

@@ -1,1 +1,1 @@
-"""One module for each file format. Each is imported when a file needs it."""
+"""A module or package for each file format. Each is imported when a file needs it."""

@@ -7,16 +7,20 @@ from typing import BinaryIO
 import numpy as np
 
 from blindpress.images import convert
-from blindpress.images.bands import pack_rows
+from blindpress.images.bands import Samples
 from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
-from blindpress.images.info import Colour, FileInfo, Resolution, Unit, check_metadata, to_steps
+from blindpress.images.formats.rows import pack_rows
+from blindpress.images.info import Colour, FileInfo
+from blindpress.images.packing import check_metadata, to_steps
 from blindpress.images.page import Page
+from blindpress.images.resolution import Resolution, Unit
 
 FILE_HEADER = struct.Struct("<2sI4xI")
 INFO_HEADER = struct.Struct("<IiiHHIIiiI4x")
 V5_FIELDS = struct.Struct("<4I4s48x3I4x")  # masks, colour space, intent, and the offset and size of a profile
 BGRA_MASKS = (0xFF0000, 0xFF00, 0xFF, 0xFF000000)
 EMBEDDED, SRGB = b"DEBM", b"BGRs"
+BIT_FIELDS, PERCEPTUAL = 3, 4  # a compression, and a rendering intent
 
 
 def _maxvals(page: Page) -> tuple[int, ...]:
@@ -59,24 +63,31 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
 def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     page = next(pages)
     page = convert.as_rgb(page) if page.has_alpha else page
-    height, width = page.samples.shape[:2]
+    height, width = page.height, page.width
     profile, resolution = page.info.metadata.icc, page.info.resolution
-    rows = pack_rows(page.samples[::-1, :, [2, 1, 0, 3][: page.channels] if page.channels > 1 else [0]], page.depth)
-    rows = np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))
-    palette = _palette(page)
+    rows, palette = _rows(page), _palette(page)
     size = INFO_HEADER.size + (V5_FIELDS.size if page.has_alpha or profile else 0)
     start = FILE_HEADER.size + size + len(palette)
     square = not resolution or (resolution.unit == Unit.NONE and resolution.x == resolution.y)
     density = resolution.per_metre if resolution and not square else (0, 0)
-    bits, compression = page.depth * page.channels, 3 if page.has_alpha else 0
+    bits, compression = page.depth * page.channels, BIT_FIELDS if page.has_alpha else 0
     file.write(FILE_HEADER.pack(b"BM", start + rows.size + len(profile), start))
     file.write(INFO_HEADER.pack(size, width, height, 1, bits, compression, rows.size, *density, len(palette) // 4))
     if size > INFO_HEADER.size:
         offset = start + rows.size - FILE_HEADER.size if profile else 0
-        file.write(V5_FIELDS.pack(*BGRA_MASKS, EMBEDDED if profile else SRGB, 4, offset, len(profile)))
+        file.write(V5_FIELDS.pack(*BGRA_MASKS, EMBEDDED if profile else SRGB, PERCEPTUAL, offset, len(profile)))
     file.write(palette)
     file.write(rows.data)
     file.write(profile)
+
+
+def _rows(page: Page) -> Samples:
+    """Return the rows from the bottom up, with blue first, each padded to a multiple of four bytes."""
+    samples = page.samples[::-1].copy()
+    if page.channels > 1:
+        samples[..., 0], samples[..., 2] = page.samples[::-1, :, 2], page.samples[::-1, :, 0]
+    rows = pack_rows(samples, page.depth)
+    return np.pad(rows, ((0, 0), (0, -rows.shape[1] % 4)))
 
 
 def _palette(page: Page) -> bytes:

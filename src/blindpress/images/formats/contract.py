@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
 
-from blindpress.container.limits import check_geometry
+from blindpress.container.limits import MAX_PAGES, check_geometry, check_limit
 from blindpress.container.page import Geometry
 from blindpress.images.info import FileInfo
 from blindpress.images.losses import Losses
@@ -58,3 +58,8 @@ class Target:
 def check_size(height: int, width: int, channels: int = 1, depth: int = 8) -> None:
     """Refuse a page that is past the limits, before it is decoded."""
     check_geometry(Geometry(height, width, channels, depth))
+
+
+def check_page_count(count: int) -> None:
+    """Refuse a document that is past the limit."""
+    check_limit("pages", count, MAX_PAGES, "split the document")

@@ -3,7 +3,8 @@
 import io
 
 from blindpress.images.formats import ifd
-from blindpress.images.info import PageInfo, Resolution, Unit
+from blindpress.images.info import PageInfo
+from blindpress.images.resolution import Resolution, Unit
 
 PREFIX = b"Exif\0\0"
 ORIENTATION, X_RESOLUTION, Y_RESOLUTION, RESOLUTION_UNIT = 274, 282, 283, 296

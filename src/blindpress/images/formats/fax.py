@@ -2,27 +2,28 @@
 
 import io
 
+import imagecodecs
 import numpy as np
+from PIL.ExifTags import Base
 
-from blindpress.images.bands import Samples, pack_rows
+from blindpress.images.bands import Samples
 from blindpress.images.formats import exif, ifd
 from blindpress.images.formats.ifd import LONG, SHORT, Tag
 
-COMPRESSIONS = (2, 3, 4)
-CODING_TAGS = (259, 266, 278, 292, 293)  # compression, fill order, rows in a strip, and the options of T.4 and T.6
-STRIP_OFFSETS, STRIP_SIZES = 273, 279
+COMPRESSIONS = (2, 3, 4)  # run lengths, T.4 (G3) and T.6 (G4)
+CODING_TAGS = (Base.Compression, Base.FillOrder, Base.RowsPerStrip, Base.T4Options, Base.T6Options)
 
 
 def decode(strips: list[bytes], height: int, width: int, coding: ifd.Directory) -> Samples:
     """Return the bits of a page in shape (height, width, 1), given its strips and its `CODING_TAGS`."""
-    import imagecodecs
-
     # A file of one page, because libtiff would walk a long document from its start for every page.
     file = io.BytesIO()
     file.write(ifd.header(0))
-    tags = coding | {256: Tag.of(LONG, width), 257: Tag.of(LONG, height), 262: Tag.of(SHORT, 0)}
-    tags[STRIP_OFFSETS] = Tag.of(LONG, *(ifd.append(file, strip) for strip in strips))
-    tags[STRIP_SIZES] = Tag.of(LONG, *map(len, strips))
+    tags = dict(coding)
+    tags[Base.ImageWidth], tags[Base.ImageLength] = Tag.of(LONG, width), Tag.of(LONG, height)
+    tags[Base.PhotometricInterpretation] = Tag.of(SHORT, 0)
+    tags[Base.StripOffsets] = Tag.of(LONG, *(ifd.append(file, strip) for strip in strips))
+    tags[Base.StripByteCounts] = Tag.of(LONG, *map(len, strips))
     first = ifd.write_directory(file, tags)
     file.seek(0)
     file.write(ifd.header(first))
@@ -32,12 +33,8 @@ def decode(strips: list[bytes], height: int, width: int, coding: ifd.Directory) 
 
 def encode(samples: Samples, *, invert: bool) -> bytes:
     """Code a 1-bit page by T.6 (G4), which takes 0 for white; `invert` swaps the values first."""
-    from PIL import Image
-
-    packed = pack_rows(samples, 1)
-    image = Image.frombytes("1", samples.shape[1::-1], (~packed if invert else packed).tobytes())
-    file = io.BytesIO()
-    image.save(file, "TIFF", compression="group4", strip_size=packed.size)
-    tags = exif.parse(file.getvalue())
-    start = int(exif.number(tags, STRIP_OFFSETS))
-    return file.getvalue()[start : start + int(exif.number(tags, STRIP_SIZES))]
+    bits = samples[..., 0] != int(invert)
+    coded = imagecodecs.tiff_encode(bits, photometric="miniswhite", compression="ccittfax4", rowsperstrip=len(bits))
+    tags = exif.parse(bytes(coded))
+    start = int(exif.number(tags, Base.StripOffsets))
+    return bytes(coded[start : start + int(exif.number(tags, Base.StripByteCounts))])

@@ -9,7 +9,7 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from blindpress.images.info import check_metadata
+from blindpress.images.packing import check_metadata
 
 BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, LONG8 = 1, 2, 3, 4, 5, 7, 16
 # For each type: the bytes in one number, and the numbers in one value.

@@ -8,8 +8,9 @@ from PIL.JpegImagePlugin import jpeg_factory
 
 from blindpress.images.formats import exif, pillow
 from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
-from blindpress.images.info import FileInfo, Resolution
+from blindpress.images.info import FileInfo
 from blindpress.images.page import Page
+from blindpress.images.resolution import Resolution
 
 logger = logging.getLogger("blindpress")
 

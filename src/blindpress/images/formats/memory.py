@@ -19,8 +19,7 @@ def read(picture: object) -> Contents:
     """Return the pages of one picture."""
     if isinstance(picture, np.ndarray | Page):
         page = _from_page(picture) if isinstance(picture, Page) else from_array(picture)
-        tiff_only = page.info.colour > Colour.PALETTE
-        return Contents(FileInfo(restore_as="tiff" if tiff_only else None), 1, lambda _: page)
+        return Contents(FileInfo(restore_as="tiff" if page.info.colour.needs_tiff else None), 1, lambda _: page)
     # Whoever has one of Pillow's images has imported it.
     if (module := sys.modules.get("PIL.Image")) and isinstance(picture, module.Image):
         return _read_pil(picture)
@@ -42,8 +41,8 @@ def _read_pil(image: Any) -> Contents:
                 image.seek(position)
 
     count = getattr(image, "n_frames", 1)
-    animated = count > 1 and image.format in ("GIF", "PNG", "WEBP")
-    tiff_only = (count > 1 and not animated) or pillow.COLOURS.get(image.mode, Colour.PLAIN) > Colour.PALETTE
+    animated = pillow.is_animation(image)
+    tiff_only = (count > 1 and not animated) or pillow.COLOURS.get(image.mode, Colour.PLAIN).needs_tiff
     plays = pillow.plays(image) if animated else 0
     return Contents(FileInfo(restore_as="tiff" if tiff_only else None, plays=plays), count, page)
 

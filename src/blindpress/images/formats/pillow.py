@@ -8,11 +8,14 @@ from PIL import Image
 
 from blindpress.container.limits import MAX_PIXELS
 from blindpress.errors import ImageError
-from blindpress.images.bands import Samples, pack_rows, unpack_rows
+from blindpress.images.bands import Samples
 from blindpress.images.formats import exif
 from blindpress.images.formats.contract import check_size
-from blindpress.images.info import Colour, PageInfo, Resolution, Unit, to_steps
+from blindpress.images.formats.rows import pack_rows, unpack_rows
+from blindpress.images.info import Colour, PageInfo
+from blindpress.images.packing import to_steps
 from blindpress.images.page import Page
+from blindpress.images.resolution import Resolution, Unit
 
 NO_DPI = (1, 1)  # What Pillow reports for a TIFF file without a resolution.
 MODES = {
@@ -68,7 +71,7 @@ def from_pil(image: Image.Image) -> Page:
         raise ImageError(f"Pillow's mode {image.mode} is not supported", "convert it to L, I;16, RGB, RGBA or CMYK")
     samples, known = _samples(image), image.info
     info = PageInfo(1 if image.mode == "1" else np.iinfo(samples.dtype).max, COLOURS[image.mode])
-    if getattr(image, "is_animated", False) and image.format in ("GIF", "PNG", "WEBP"):
+    if is_animation(image):
         hidden = known.get("default_image") and image.tell() == 0
         info = info.replace(duration_ms=None if hidden else float(known.get("duration", 0)))
     if tuple(known.get("dpi", NO_DPI)) != NO_DPI:
@@ -123,10 +126,10 @@ def to_pil(page: Page) -> Image.Image:
     if page.depth > 8 and (page.channels > 1 or info.colour == Colour.PALETTE):
         raise ImageError("Pillow cannot hold colour or alpha of more than 8 bits", "use numpy.asarray on the page")
     if page.bilevel:
-        image = Image.frombytes("1", page.samples.shape[1::-1], pack_rows(page.samples, 1).tobytes())
+        image = Image.frombytes("1", (page.width, page.height), pack_rows(page.samples, 1).tobytes())
     else:
         mode = "I;16" if page.depth > 8 else MODES.get((info.colour, page.channels), "LA")
-        image = Image.frombytes(mode, page.samples.shape[1::-1], np.asarray(page).tobytes())
+        image = Image.frombytes(mode, (page.width, page.height), np.asarray(page).tobytes())
     if info.colour == Colour.PALETTE:
         image.putpalette(metadata.palette[:, :3].tobytes())
         if metadata.palette[:, 3].min() < 255:
@@ -145,6 +148,11 @@ def to_pil(page: Page) -> Image.Image:
     }
     image.info.update({name: value for name, value in known.items() if value})
     return image
+
+
+def is_animation(image: Image.Image) -> bool:
+    """Whether the frames of an image are played, rather than being pages."""
+    return getattr(image, "is_animated", False) and image.format in ("GIF", "PNG", "WEBP")
 
 
 def plays(image: Image.Image) -> int:

@@ -6,9 +6,9 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-from blindpress.container.limits import MAX_PAGES, check_limit
-from blindpress.images.bands import Samples, pack_rows, sample_type, unpack_rows
-from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
+from blindpress.images.bands import Samples, sample_type
+from blindpress.images.formats.contract import Capacity, Contents, Target, check_page_count, check_size
+from blindpress.images.formats.rows import pack_rows, unpack_rows
 from blindpress.images.info import FileInfo, Format, PageInfo
 from blindpress.images.page import Page
 
@@ -53,7 +53,7 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
     headers: list[Header] = []
     while header := _header(file, headers[-1].end if headers else 0, size):
         headers.append(header)
-        check_limit("pages", len(headers), MAX_PAGES, "split the document")
+        check_page_count(len(headers))
         if header.kind <= 3:  # A plain file holds one image.
             break
     names = {NAMES[(header.kind - 1) % 3] for header in headers}
@@ -110,7 +110,7 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     for page in pages:
         kind = 4 if page.bilevel and target.format != "pgm" else 5 if page.channels == 1 else 6
         comments = b"".join(b"# %b\n" % line for line in page.info.metadata.comment.splitlines())
-        height, width = page.samples.shape[:2]
+        height, width = page.height, page.width
         file.write(b"P%d\n%b%d %d\n" % (kind, comments, width, height))
         if kind == 4:
             file.write(pack_rows(page.samples ^ 1, 1).data)

@@ -49,7 +49,7 @@ def _chunk(name: bytes, data: bytes) -> bytes:
 
 def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     page = next(pages)
-    size = b"".join((side - 1).to_bytes(3, "little") for side in page.samples.shape[1::-1])
+    size = b"".join((side - 1).to_bytes(3, "little") for side in (page.width, page.height))
     metadata, block, animated = page.info.metadata, exif.block_for(page.info), target.page_count > 1
     flags = ICC * bool(metadata.icc) | EXIF * bool(block) | XMP * bool(metadata.xmp) | ANIMATED * animated
     file.write(bytes(30) + _chunk(b"ICCP", metadata.icc))

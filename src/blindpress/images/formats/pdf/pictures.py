@@ -11,10 +11,12 @@ import pypdfium2
 
 from blindpress.errors import ImageError
 from blindpress.images import convert
-from blindpress.images.bands import Samples, look_up, unpack_rows
+from blindpress.images.bands import Samples, look_up
 from blindpress.images.formats.contract import check_size
 from blindpress.images.formats.pdf.content import has_plain_alpha
-from blindpress.images.info import Colour, PageInfo, to_steps
+from blindpress.images.formats.rows import unpack_rows
+from blindpress.images.info import Colour, PageInfo
+from blindpress.images.packing import to_steps
 from blindpress.images.page import Page
 
 logger = logging.getLogger("blindpress")

@@ -2,7 +2,8 @@
 
 import math
 
-from blindpress.images.info import PageInfo, Placement, Resolution
+from blindpress.images.info import PageInfo, Placement
+from blindpress.images.resolution import Resolution
 
 Direction = tuple[int, int]
 

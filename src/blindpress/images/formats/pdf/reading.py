@@ -5,9 +5,8 @@ from typing import Any, BinaryIO
 
 import pikepdf
 
-from blindpress.container.limits import MAX_PAGES, check_limit
 from blindpress.errors import ImageError
-from blindpress.images.formats.contract import Contents, check_size
+from blindpress.images.formats.contract import Contents, check_page_count, check_size
 from blindpress.images.formats.pdf import pictures
 from blindpress.images.formats.pdf.content import Drawn, State, box
 from blindpress.images.formats.pdf.placing import placed
@@ -30,7 +29,7 @@ DOCUMENT_EXTRAS = {
 
 def read_document(file: BinaryIO, images_only: bool) -> Contents:
     document = _open(file)
-    check_limit("pages", len(document.pages), MAX_PAGES, "split the document")
+    check_page_count(len(document.pages))
     extras = {what for path, what in DOCUMENT_EXTRAS.items() if _holds(document.Root, path)}
     found: list[tuple[Any, Placement]] = []
     for page in document.pages:
@@ -50,7 +49,7 @@ def read_document(file: BinaryIO, images_only: bool) -> Contents:
     def read_page(index: int) -> Page:
         image, placement = found[index]
         page = pictures.decode(image)
-        info = placed(page.info, placement, *page.samples.shape[:2]).with_metadata(xmp=_xmp(image))
+        info = placed(page.info, placement, page.height, page.width).with_metadata(xmp=_xmp(image))
         return Page(page.samples, info if index else info.with_metadata(**_describe(document)))
 
     lossy = any({"/DCTDecode", "/JPXDecode"} & set(pictures.filters(image)) for image, _ in found)

@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
+from blindpress.images import profiles
 from blindpress.images.formats import fax, png
 from blindpress.images.formats.contract import Capacity, Target
 from blindpress.images.formats.pdf.placing import filling
@@ -12,7 +13,6 @@ from blindpress.images.page import Page
 
 CATALOG, PAGE_TREE = 1, 2
 DEVICE_SPACES = {1: "/DeviceGray", 3: "/DeviceRGB", 4: "/DeviceCMYK"}
-PROFILE_CHANNELS = {b"GRAY": 1, b"RGB ": 3, b"CMYK": 4}
 
 CAPACITY = Capacity(
     png.CAPACITY.maxvals,
@@ -62,7 +62,7 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
 
 
 def _add_page(objects: Objects, page: Page, entries: str) -> str:
-    height, width = page.samples.shape[:2]
+    height, width = page.height, page.width
     placement = page.info.metadata.placement or filling(page.info, height, width)
     if page.has_alpha:
         alpha = Page(page.samples[..., -1:].copy(), page.info.replace(packed=b""))
@@ -78,7 +78,7 @@ def _add_page(objects: Objects, page: Page, entries: str) -> str:
 
 
 def _add_image(objects: Objects, page: Page, entries: str) -> str:
-    height, width = page.samples.shape[:2]
+    height, width = page.height, page.width
     if page.bilevel:
         data = fax.encode(page.samples, invert=True)
         coding = f"/CCITTFaxDecode /DecodeParms << /K -1 /Columns {width} /Rows {height} >>"
@@ -97,7 +97,7 @@ def _colour_space(objects: Objects, page: Page) -> str:
     metadata, indexed = page.info.metadata, page.info.colour == Colour.PALETTE
     channels = 3 if indexed else page.channels
     space = DEVICE_SPACES[channels]
-    if PROFILE_CHANNELS.get(metadata.icc[16:20]) == channels:
+    if profiles.channels_of(metadata.icc) == channels:
         space = f"[/ICCBased {_add_profile(objects, metadata.icc)}]"
     if indexed:
         return f"[/Indexed {space} {len(metadata.palette) - 1} <{metadata.palette[:, :3].tobytes().hex()}>]"
@@ -105,7 +105,7 @@ def _colour_space(objects: Objects, page: Page) -> str:
 
 
 def _add_profile(objects: Objects, profile: bytes) -> str:
-    return objects.add(f"/N {PROFILE_CHANNELS.get(profile[16:20], 3)} /Filter /FlateDecode", zlib.compress(profile))
+    return objects.add(f"/N {profiles.channels_of(profile) or 3} /Filter /FlateDecode", zlib.compress(profile))
 
 
 def _xmp(objects: Objects, metadata: Metadata) -> str:

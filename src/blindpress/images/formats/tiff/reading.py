@@ -1,52 +1,35 @@
-"""TIFF and BigTIFF, of any number of pages.
+"""Read the pages of a TIFF file."""
 
-tifffile decodes the samples. It cannot write G4 or EXIF directories, so files are laid out here.
-"""
-
-import zlib
-from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
 
-from blindpress.container.limits import MAX_PAGES, check_limit
 from blindpress.errors import ImageError
-from blindpress.images.bands import Samples, bands, pack_rows
+from blindpress.images.bands import Samples
 from blindpress.images.formats import exif, fax, ifd
-from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
-from blindpress.images.formats.ifd import LONG, SHORT, Tag
-from blindpress.images.info import Colour, FileInfo, PageInfo, to_steps
+from blindpress.images.formats.contract import Contents, check_page_count, check_size
+from blindpress.images.formats.ifd import Tag
+from blindpress.images.formats.tiff.tags import (
+    BLACK_IS_ZERO,
+    CMYK,
+    EXTRA_SAMPLES,
+    FIELDS,
+    OWN_FIELDS,
+    PALETTE,
+    RGB,
+    STORAGE,
+    WHITE_IS_ZERO,
+    YCBCR,
+)
+from blindpress.images.info import Colour, FileInfo, PageInfo
+from blindpress.images.packing import to_steps
 from blindpress.images.page import Page
 
-WHITE_IS_ZERO, BLACK_IS_ZERO, RGB, PALETTE, CMYK, YCBCR = 0, 1, 2, 3, 5, 6
-GROUP4, DEFLATE = 4, 8
-LOSSY_COMPRESSIONS = (6, 7, 33007, 34892)
-EXTRA_SAMPLES = {0: Colour.EXTRA, 1: Colour.PREMULTIPLIED, 2: Colour.PLAIN}
-FIELDS = {34675: "icc", 700: "xmp", 34377: "photoshop"}
-DESCRIPTION = 270
-# The tags that say how and where the samples of one particular file are stored.
-STORAGE = frozenset(
-    {256, 257, 258, 259, 262, 266, 273, 277, 278, 279, 284, 288, 289, 292, 293, 317, 320, 322, 323, 324, 325}
-    | {330, 338, 339, 347, 400, *range(512, 522), 529, 530, 531, 532, 32997, 32998, 50674}
-)
-OWN_FIELDS = {exif.ORIENTATION, exif.X_RESOLUTION, exif.Y_RESOLUTION, exif.RESOLUTION_UNIT}
-
-
-def _maxvals(page: Page) -> tuple[int, ...]:
-    """Return the depths that all readers know. Grey of twelve bits is usual, but nothing is stretched to that."""
-    if page.channels > 1:
-        return 255, 65535
-    return (4095,) if page.info.maxval == 4095 else (1, 3, 15, 255, 65535)
-
-
-CAPACITY = Capacity(
-    _maxvals,
-    "pages palette grey rgb cmyk alpha extra resolution orientation icc exif xmp photoshop comment",
-)
+LOSSY_COMPRESSIONS = (6, 7, 33007, 34892)  # the kinds of JPEG
 
 
 def read(file: BinaryIO, images_only: bool) -> Contents:
-    import tifffile
+    import tifffile  # Slow to import, and writing does without it.
 
     # Without the flags, tifffile would rearrange the pages of some microscopes' files.
     tiff = tifffile.TiffFile(file, name="image", is_lsm=False, is_ndpi=False, is_scanimage=False)
@@ -74,7 +57,7 @@ def _count_pages(file: BinaryIO) -> int:
     offset = reader.first
     while offset and offset not in offsets:
         offsets.add(offset)
-        check_limit("pages", len(offsets), MAX_PAGES, "split the document")
+        check_page_count(len(offsets))
         offset = reader.following(offset)
     return len(offsets)
 
@@ -157,85 +140,3 @@ def _read_palette(entries: Samples) -> dict[str, bytes]:
     high, low = (entries >> 8).astype(np.uint8), entries.astype(np.uint8)
     palette = np.column_stack([high, np.full(len(high), 255, np.uint8)])
     return {"palette_steps": to_steps(palette), "palette_low": b"" if (high == low).all() else low.tobytes()}
-
-
-def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
-    file.write(ifd.header(0, big=True))
-    directories = [ifd.write_values(file, _description(page) | _write_samples(file, page)) for page in pages]
-    # The directories come last, when it is known whether offsets of 32 bits will do.
-    big = file.tell() + (1 << 28) >= 1 << 32
-    first = 0
-    for directory in reversed(directories):
-        first = ifd.write_directory(file, directory, following=first, big=big)
-    file.seek(0)
-    file.write(ifd.header(first, big=big))
-    file.seek(0, 2)
-
-
-def _description(page: Page) -> ifd.Directory:
-    info, metadata = page.info, page.info.metadata
-    tags = {code: tag for code, tag in exif.parse(metadata.exif).items() if code not in STORAGE | OWN_FIELDS}
-    for code, name in FIELDS.items():
-        if data := getattr(metadata, name):
-            tags[code] = Tag(ifd.UNDEFINED if name == "icc" else ifd.BYTE, data)
-    if metadata.comment:
-        tags.setdefault(DESCRIPTION, Tag(ifd.ASCII, metadata.comment + b"\0"))
-    if info.orientation != 1:
-        tags[exif.ORIENTATION] = Tag.of(SHORT, info.orientation)
-    if resolution := info.resolution:
-        tags[exif.X_RESOLUTION], tags[exif.Y_RESOLUTION] = Tag.ratio(resolution.x), Tag.ratio(resolution.y)
-        tags[exif.RESOLUTION_UNIT] = Tag.of(SHORT, resolution.unit)
-    if info.colour == Colour.PALETTE:
-        high = metadata.palette[:, :3]
-        low = np.frombuffer(metadata.palette_low, np.uint8).reshape(high.shape) if metadata.palette_low else high
-        entries = np.zeros((info.maxval + 1, 3), "<u2")
-        entries[: len(high)] = high.astype(np.uint16) << 8 | low
-        tags[320] = Tag(SHORT, entries.T.tobytes())
-    elif page.channels in (2, 4) and info.colour != Colour.CMYK:
-        tags[338] = Tag.of(SHORT, next(code for code, colour in EXTRA_SAMPLES.items() if colour == info.colour))
-    return tags
-
-
-def _photometric(page: Page) -> int:
-    if page.info.colour in (Colour.PALETTE, Colour.CMYK):
-        return PALETTE if page.info.colour == Colour.PALETTE else CMYK
-    if page.channels > 2:
-        return RGB
-    return WHITE_IS_ZERO if page.bilevel != page.info.other_polarity else BLACK_IS_ZERO
-
-
-def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
-    height, width = page.samples.shape[:2]
-    photometric = _photometric(page)
-    predict = page.depth in (8, 16) and photometric != PALETTE
-    if page.bilevel:
-        rows, strips = height, iter([fax.encode(page.samples, invert=photometric == WHITE_IS_ZERO)])
-    else:
-        slices = list(bands(page.samples, 1 << 20))
-        planes = np.split(page.samples, page.channels if page.info.planar else 1, axis=2)
-        rows = slices[0].stop
-        strips = (_deflate(plane[part], page.depth, photometric, predict) for plane in planes for part in slices)
-    offsets, sizes = zip(*((ifd.append(file, strip), len(strip)) for strip in strips), strict=True)
-    return {
-        256: Tag.of(LONG, width),
-        257: Tag.of(LONG, height),
-        258: Tag.of(SHORT, *[page.depth] * page.channels),
-        259: Tag.of(SHORT, GROUP4 if page.bilevel else DEFLATE),
-        262: Tag.of(SHORT, photometric),
-        273: Tag.of(LONG if offsets[-1] < 1 << 32 else ifd.LONG8, *offsets),
-        277: Tag.of(SHORT, page.channels),
-        278: Tag.of(LONG, min(rows, height)),
-        279: Tag.of(LONG, *sizes),
-        284: Tag.of(SHORT, 2 if page.info.planar else 1),
-        **({317: Tag.of(SHORT, 2)} if predict else {}),
-    }
-
-
-def _deflate(samples: Samples, depth: int, photometric: int, predict: bool) -> bytes:
-    strip = samples.copy()
-    if photometric == WHITE_IS_ZERO:
-        strip[..., 0] ^= 2**depth - 1
-    if predict:
-        strip[:, 1:] -= strip[:, :-1]
-    packed = strip.astype("<u2") if depth == 16 else pack_rows(strip, depth)
-    return zlib.compress(packed.data, 3)
