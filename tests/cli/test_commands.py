@@ -12,8 +12,8 @@ from support import COMMAND, flipped, run_command, run_python
 
 import blindpress as bp
 from blindpress.lab import samples
-from blindpress.lab.report import Comparison, Figure, Report
 from blindpress.lab.reproduce.html import render
+from blindpress.lab.reproduce.report import Comparison, Figure, Report
 
 
 def test_the_four_commands_of_the_readme(desk, command, scan):

@@ -8,8 +8,8 @@ from PIL import Image, ImageDraw, ImageFont
 from blindpress.container.page import Geometry, StoredPage
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
-from blindpress.lab import layered_leaks, samples
-from blindpress.lab.audit import relays
+from blindpress.lab import samples
+from blindpress.lab.audit import layered_leaks, relays
 from blindpress.lab.audit.findings import audit, examine
 from blindpress.lab.audit.guessing import NEAR, OTHER
 from blindpress.lab.audit.scoring import score
@@ -89,6 +89,8 @@ def test_only_the_two_paper_variants_show_the_picture():
     assert not any(shown.values())
     assert found["sparse"].clues[OTHER] == ["norms"]
     assert found["sparse"].verdict.startswith("NOT CONFIDENTIAL")
+    alarming = {label for label, each in found.items() if each.strip.alarming}
+    assert alarming == {"sparse", "sparse --variant paper", "deepnc --variant paper"}
     for label in ("layered --offers none", "deepnc"):
         assert found[label].verdict == "no picture found, and no guess confirmed"
 

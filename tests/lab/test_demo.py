@@ -12,7 +12,7 @@ from blindpress.lab.bench.timing import Stopwatch
 
 def test_the_demo_shows_noise_between_two_equal_pictures(scan):
     showing = demo.show("page", scan, 1, Stopwatch())
-    original, seen, restored = (panel.picture for panel in showing.panels)
+    original, seen, restored = (panel.picture for panel in showing.strip.panels)
     np.testing.assert_array_equal(restored, original)
     assert abs(np.mean((seen[..., 0] > 0) == scan) - 0.5) < 0.015
     assert showing.ours.bytes < scan.size / 8 < showing.sealed_bytes < showing.zipped_bytes

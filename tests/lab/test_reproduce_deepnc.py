@@ -1,14 +1,14 @@
 import csv
-import io
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import blindpress as bp
-from blindpress.container.reader import Container
 from blindpress.images.quality import psnr_db
-from blindpress.lab import deepnc_leaks, samples
+from blindpress.lab import samples
+from blindpress.lab.audit import deepnc_leaks
+from blindpress.lab.audit.stored import first_page
 from blindpress.lab.reproduce import deepnc
 from blindpress.schemes.deepnc import channel
 from blindpress.schemes.deepnc.owner import shrink
@@ -20,7 +20,7 @@ def tiles(seed):
 
 
 def intercepted(sealed):
-    return deepnc_leaks.intercept(next(Container(io.BytesIO(sealed)).pages())[1])
+    return deepnc_leaks.intercept(first_page(sealed))
 
 
 @pytest.mark.parametrize(("variance", "floor_db"), [(0, 30), (0.01, 9)])
@@ -52,8 +52,9 @@ def test_every_figure_is_drawn_from_stand_ins(tmp_path):
     with (tmp_path / "pad.csv").open() as file:
         scores = {(row["listener"], float(row["variance"])): float(row["psnr_db"]) for row in csv.DictReader(file)}
     assert scores["Bob, pad", 0.1] > scores["Bob", 0.1] > scores["Eve, pad", 0.1]
-    assert any(finding.startswith("Did not reproduce: Bob's largest lead") for finding in report.findings)
-    assert "stand-ins" in report.findings[-1]
+    (verdict,) = (finding for finding in report.findings if "Of the paper's 10 figures" in finding)
+    assert "Bob's largest lead" not in verdict
+    assert "stand-ins" in report.findings[0]
 
 
 def test_a_folder_with_too_few_pictures_is_named(tmp_path):

@@ -28,11 +28,21 @@ def test_the_reproduction_writes_every_figure_from_decoded_files(tmp_path):
     assert {figure.picture.stem for figure in report.figures} == {f"figure{number}" for number in range(12, 16)}
     with Image.open(tmp_path / "figure13.gif") as film:
         assert film.n_frames > 2
+    with (tmp_path / "figure13.csv").open() as file:
+        errors = [float(row["ber"]) for row in csv.DictReader(file)]
+    assert errors[-1] < 0.05 < errors[0] <= 0.5
     with (tmp_path / "figure15.csv").open() as file:
         exact = [row for row in csv.DictReader(file) if row["setting"] in ("exact", "lossless")]
     assert len(exact) == 3 + mrf_points.has_jbig()
     assert all(float(row["ber"]) == 0 < float(row["payload_bpp"]) <= float(row["file_bpp"]) < 1.5 for row in exact)
     assert report.comparisons[0].paper.startswith("0.381 bpp")
+
+
+def test_a_picture_of_sixteen_bits_is_read_like_one_of_eight(tmp_path):
+    grey = samples.photograph(100, 100)
+    grey[0, 0] = 255
+    Image.fromarray(grey * np.uint16(257)).save(tmp_path / "boat.png")
+    assert np.mean(mrf.find_pictures(tmp_path)["boat"] != (grey >= 128)) < 0.02
 
 
 def test_a_folder_without_the_pictures_is_refused(tmp_path):

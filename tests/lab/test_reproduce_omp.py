@@ -28,7 +28,7 @@ def test_every_figure_is_drawn_from_a_stand_in(tmp_path):
         secure, plain = models["secure OMP", ratio], models["OMP", ratio]
         assert float(secure["psnr_db"]) == pytest.approx(float(plain["psnr_db"]), abs=0.01)
         assert 0.98 * float(ratio) < float(secure["ratio"]) <= float(ratio)
-    assert "stand-in" in report.findings[-1]
+    assert "stand-in" in report.findings[0]
 
 
 def test_a_folder_without_the_picture_is_named(tmp_path):

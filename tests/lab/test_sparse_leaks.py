@@ -5,7 +5,8 @@ import pytest
 
 import blindpress as bp
 from blindpress.images.quality import psnr_db
-from blindpress.lab import sparse_leaks
+from blindpress.lab.audit import sparse_leaks
+from blindpress.lab.audit.stored import first_page
 from blindpress.lab.samples import photograph
 from blindpress.sparse import overcomplete_dct
 
@@ -18,7 +19,7 @@ METHODS = [
 
 def upload(picture, **settings):
     sealed = bp.encrypt(picture, bp.Key.generate(), scheme="sparse", dictionary="dct", allow_leakage=True, **settings)
-    return sparse_leaks.first_page(sealed)
+    return first_page(sealed)
 
 
 @pytest.mark.parametrize(("method", "least_db"), METHODS)
@@ -29,11 +30,10 @@ def test_the_papers_variant_shows_the_picture_and_the_shuffle_hides_it(method, l
     assert abs(np.corrcoef(PICTURE[..., 1].ravel(), seen[..., 1].ravel())[0, 1]) < 0.1
 
 
-def test_patch_norms_show_a_thumbnail_where_the_samples_show_noise():
+def test_patch_norms_show_a_thumbnail():
     grey = PICTURE[..., 1]
     page = upload(grey, variant="paper")
     assert psnr_db(grey, sparse_leaks.from_patch_norms(page)[..., 0], 255) > 23
-    assert psnr_db(grey, sparse_leaks.as_sent(page)[..., 0], 255) < 12
 
 
 def test_a_known_picture_is_recognised_through_the_shuffle():

@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> None:
         for finding in audit(picture, schemes, arguments.threads):
             print(f"{finding.label}: {finding.verdict}", flush=True)
             findings.append(finding)
-            rows.append(finding.panels)
+            rows.append(finding.strip)
         _print_tables(findings)
 
 

@@ -37,7 +37,7 @@ def run(arguments: argparse.Namespace) -> None:
             print(f"{name}, {picture.shape[1]} x {picture.shape[0]} pixels\n", flush=True)
             showing = demo.show(name, picture, threads, stopwatch)
             _print_table(showing)
-            rows.append(showing.panels)
+            rows.append(showing.strip)
         print(
             f"Every pixel came back. Times are warm, on {threads} thread{'s' * (threads > 1)}; compiling and loading "
             f"took {stopwatch.first_run_seconds:.1f} s more.",

@@ -11,7 +11,7 @@ from blindpress.cli import console
 from blindpress.errors import UsageError
 
 if TYPE_CHECKING:
-    from blindpress.lab.sheet import Panel
+    from blindpress.lab.sheet import Strip
 
 
 def add_sheet_flags(parser: argparse.ArgumentParser, default: str) -> None:
@@ -22,14 +22,14 @@ def add_sheet_flags(parser: argparse.ArgumentParser, default: str) -> None:
 
 
 @contextlib.contextmanager
-def sheet(arguments: argparse.Namespace) -> Iterator[list[list["Panel"]]]:
+def sheet(arguments: argparse.Namespace) -> Iterator[list["Strip"]]:
     """Claim the output before the work starts, give a list to fill with rows of panels, and save them."""
     from blindpress.lab.sheet import draw_sheet
 
     output, inputs = arguments.output, [arguments.input] if arguments.input else []
     if output.suffix.lower() != ".png":
         raise UsageError(f"the picture is a PNG, and would be named {files.quoted(output)}", "end its name in .png")
-    rows: list[list[Panel]] = []
+    rows: list[Strip] = []
     # It shows the user's image, so it is as private as a decrypted one.
     with files.create(output, force=arguments.force, private=bool(inputs), inputs=inputs) as file:
         yield rows

@@ -1,53 +1,64 @@
-"""Charts, contact sheets and tables, in one look."""
+"""Charts and tables, in one look."""
 
 import csv
-import math
+import importlib
 from collections.abc import Mapping, Sequence
+from itertools import cycle
 from pathlib import Path
-from typing import Any
-
-from numpy.typing import NDArray
+from typing import TYPE_CHECKING, Any
 
 from blindpress.errors import MissingExtraError
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
 Curve = tuple[Sequence[float], Sequence[float]]
-_MARKERS = "osD^vP*X"
+_MARKERS, _LINES = "osD^vP*Xh<>", ("-", "--", "-.")
+_MOST_MARKERS = 12
 
 
-def new_figure(width_inches: float, height_inches: float) -> Any:
-    """Return an empty Matplotlib figure that needs no display."""
+def require_matplotlib() -> None:
+    """Name the missing extra, if it is missing. Long work calls this first."""
     try:
-        from matplotlib.figure import Figure
+        importlib.import_module("matplotlib.figure")
     except ImportError:
         raise MissingExtraError.of("drawing a chart", "plot") from None
+
+
+def new_figure(width_inches: float, height_inches: float) -> "Figure":
+    """Return an empty figure that needs no display."""
+    require_matplotlib()
+    from matplotlib.figure import Figure
+
     return Figure(figsize=(width_inches, height_inches), dpi=110, layout="constrained")
 
 
-def draw_curves(axes: Any, curves: Mapping[str, Curve], **settings: Any) -> None:
+def draw_curves(axes: "Axes", curves: Mapping[str, Curve], **settings: Any) -> None:
     """Draw labelled curves. `settings` go to ``Axes.set``: ``xlabel``, ``yscale``, ``title`` and so on."""
-    for index, (label, (x, y)) in enumerate(curves.items()):
-        axes.plot(x, y, marker=_MARKERS[index % len(_MARKERS)], markersize=4, label=label)
+    from matplotlib.ticker import LogLocator
+
+    # Markers are hollow and lines differ, so that curves that coincide can both be seen.
+    for (label, (x, y)), marker, line in zip(curves.items(), cycle(_MARKERS), cycle(_LINES)):
+        style: dict[str, Any] = (
+            {"markersize": 8, "linestyle": "none"} if len(x) == 1 else {"markersize": 5, "linestyle": line}
+        )
+        every = max(len(x) // _MOST_MARKERS, 1)
+        axes.plot(x, y, marker=marker, fillstyle="none", markeredgewidth=1.4, markevery=every, label=label, **style)
     axes.set(**settings)
     axes.grid(alpha=0.3)
-    axes.legend(fontsize="small")
+    if axes.get_xscale() == "log":
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_formatter("")
 
 
 def save_chart(path: Path, curves: Mapping[str, Curve], **settings: Any) -> None:
     """Save one chart of `draw_curves`."""
-    figure = new_figure(7, 4.5)
-    draw_curves(figure.subplots(), curves, **settings)
-    figure.savefig(path)
-
-
-def save_sheet(path: Path, pictures: Sequence[tuple[str, NDArray[Any]]], columns: int) -> None:
-    """Save titled grey or RGB pictures, with values from 0 to 255, in a grid."""
-    rows = math.ceil(len(pictures) / columns)
-    figure = new_figure(2.8 * columns, 2.9 * rows)
-    for index, (title, picture) in enumerate(pictures, 1):
-        axes = figure.add_subplot(rows, columns, index)
-        axes.imshow(picture.clip(0, 255).astype("uint8"), cmap="gray", vmin=0, vmax=255)
-        axes.set_title(title, fontsize="small", parse_math=False)
-        axes.set_axis_off()
+    figure = new_figure(8.5, 4.2)
+    axes = figure.add_subplot()
+    draw_curves(axes, curves, **settings)
+    axes.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize="small")  # Where it hides no point.
     figure.savefig(path)
 
 

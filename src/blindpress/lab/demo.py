@@ -3,14 +3,15 @@
 import zlib
 from dataclasses import dataclass
 
-from blindpress.lab import layered_leaks, samples
+from blindpress.lab import samples
+from blindpress.lab.audit import layered_leaks
+from blindpress.lab.audit.stored import first_page
 from blindpress.lab.bench import codecs
 from blindpress.lab.bench.measure import Row, measure
 from blindpress.lab.bench.methods import Scheme
 from blindpress.lab.bench.timing import Stopwatch
 from blindpress.lab.pictures import Picture, kind_of
-from blindpress.lab.sheet import Panel
-from blindpress.lab.sparse_leaks import first_page
+from blindpress.lab.sheet import Panel, Strip
 
 _DOCUMENT_RIVALS = (codecs.Png, codecs.G4)
 _PHOTOGRAPH_RIVALS = (codecs.Png, codecs.JpegLs, codecs.Jpeg2000, codecs.JpegXl)
@@ -18,13 +19,13 @@ _PHOTOGRAPH_RIVALS = (codecs.Png, codecs.JpegLs, codecs.Jpeg2000, codecs.JpegXl)
 
 @dataclass(frozen=True)
 class Showing:
-    """What the demo found. The `panels` are the original, the ciphertext and the result."""
+    """What the demo found. The `strip` shows the original, the ciphertext and the result."""
 
     ours: Row
     rivals: list[Row]
     sealed_bytes: int
     zipped_bytes: int
-    panels: list[Panel]
+    strip: Strip
 
 
 def stand_ins() -> dict[str, Picture]:
@@ -45,4 +46,4 @@ def show(name: str, picture: Picture, threads: int, stopwatch: Stopwatch) -> Sho
         Panel("The relay compresses, with no key", f"{len(sealed):,} bytes in, {ours.bytes:,} out", seen, grainy=True),
         Panel("The receiver decrypts", "every pixel as it was", restored),
     ]
-    return Showing(ours, rows, len(sealed), len(zlib.compress(sealed, 9)), panels)
+    return Showing(ours, rows, len(sealed), len(zlib.compress(sealed, 9)), Strip(panels))

@@ -14,8 +14,8 @@ from blindpress.lab import samples
 from blindpress.lab.audit.guessing import NEAR, OTHER, telling_clues
 from blindpress.lab.audit.relays import Curious, relays_of
 from blindpress.lab.audit.scoring import Score, grey, score
-from blindpress.lab.pictures import Picture, as_8_bit, read_pictures
-from blindpress.lab.sheet import Panel
+from blindpress.lab.pictures import Picture, as_8_bit, middle, read_pictures
+from blindpress.lab.sheet import Panel, Strip
 
 MIN_SIDE = 64
 _REFERENCES = 8
@@ -34,6 +34,10 @@ class Finding:
     @property
     def shows_picture(self) -> bool:
         return any(each.shows_picture for each in self.scores.values())
+
+    @property
+    def strip(self) -> Strip:
+        return Strip(self.panels, self.label, self.verdict, alarming=self.shows_picture or bool(self.admitted_leak))
 
     @property
     def verdict(self) -> str:
@@ -57,12 +61,11 @@ def prepare(picture: Picture, side: int) -> Picture:
             f"at {width} x {height} pixels, chance cannot be told from a leak", f"give {MIN_SIDE} or more each way"
         )
     if max(height, width) > side:
-        logging.getLogger("blindpress").info(f"auditing the middle, {side} pixels each way at most; --side sets that")
-    middle = picture[max(height - side, 0) // 2 :, max(width - side, 0) // 2 :][:side, :side]
-    middle = next(read_pictures(as_8_bit(middle)))
-    if not np.ptp(grey(middle)):
+        logging.getLogger("blindpress").info("auditing the middle, %d pixels each way at most; --side sets that", side)
+    part = next(read_pictures(as_8_bit(middle(picture, side))))
+    if not np.ptp(grey(part)):
         raise ImageError("the audited part is one flat tone, which has nothing to show", "raise --side, or crop it")
-    return middle
+    return part
 
 
 def audit(picture: Picture, schemes: Sequence[str], threads: int | None = None) -> Iterator[Finding]:
@@ -80,9 +83,9 @@ def examine(relay: Curious, picture: Picture) -> Finding:
     views = relay.views(page)
     scores = {method: score(view, as_8_bit(picture)) for method, view in views.items()}
     flat_db = next(iter(scores.values())).flat_db
-    panels = [Panel(relay.label, f"the original; a flat grey scores {flat_db:.1f} dB", picture)]
+    panels = [Panel("the original", f"a flat grey scores {flat_db:.1f} dB", picture)]
     for method, view in views.items():
         shown = scores[method].shows_picture
         note = f"{scores[method].psnr_db:.1f} dB: {'shows the picture' if shown else 'no better than chance'}"
-        panels.append(Panel(method, note, view.clip(0, 255).astype(np.uint8), grainy=not shown))
+        panels.append(Panel(method, note, view, grainy=not shown, alarming=shown))
     return Finding(relay.label, relay.admitted_leak, scores, telling_clues(relay, page, picture), panels)

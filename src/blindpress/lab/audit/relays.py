@@ -1,6 +1,7 @@
 """A curious relay for each variant of each scheme. It is handed a page as `encrypt` wrote it, and never a key."""
 
 import abc
+import itertools
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,13 +11,13 @@ from numpy.typing import NDArray
 
 import blindpress as bp
 from blindpress.container.page import StoredPage
-from blindpress.lab import deepnc_leaks, layered_leaks, sparse_leaks
+from blindpress.lab.audit import deepnc_leaks, layered_leaks, mrf_leaks, sparse_leaks
 from blindpress.lab.audit.scoring import correlation, grey
+from blindpress.lab.audit.stored import first_page
 from blindpress.lab.pictures import Picture, as_8_bit, kind_of
 from blindpress.restore import bicubic
 from blindpress.schemes import registry
 from blindpress.schemes.deepnc import references
-from blindpress.schemes.mrf import sections as mrf_sections
 from blindpress.schemes.secure_omp import dictionary
 from blindpress.sparse import from_patches, to_patches
 
@@ -24,6 +25,7 @@ CIPHERTEXT, NORMS, DICTIONARY, REFERENCE = "ciphertext alone", "patch norms", "k
 
 Views = dict[str, NDArray[Any]]
 """A picture of the page's size from each method that applies, at any brightness and contrast."""
+Lengths = Sequence[int] | NDArray[np.int64]
 
 
 class Curious(abc.ABC):
@@ -40,7 +42,7 @@ class Curious(abc.ABC):
 
     def encrypt(self, picture: Picture) -> StoredPage:
         """Play an owner whose fresh key is thrown away."""
-        return sparse_leaks.first_page(bp.encrypt(picture, bp.Key.generate(), allow_leakage=True, **self._options))
+        return first_page(bp.encrypt(picture, bp.Key.generate(), allow_leakage=True, **self._options))
 
     @abc.abstractmethod
     def views(self, page: StoredPage) -> Views:
@@ -58,19 +60,15 @@ class _StreamCipher(Curious):
     def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]: ...
 
     @abc.abstractmethod
-    def _lengths(self, page: StoredPage) -> Sequence[int] | NDArray[np.int64]: ...
+    def _lengths(self, page: StoredPage) -> Lengths: ...
 
     def views(self, page: StoredPage) -> Views:
         return _with_norms(self._as_sent(page))
 
     def distances(self, page: StoredPage, guess: Picture) -> dict[str, float]:
         pages = (page, self.encrypt(guess))
-        lengths = [self._lengths(each) for each in pages]
-        # Running totals notice both a small shift of every length and a large one of a few.
-        ours, theirs = (np.cumsum(np.pad(np.array(each), (0, max(map(len, lengths)) - len(each)))) for each in lengths)
-        counts = [np.bincount(np.frombuffer(max(each.sections, key=len), np.uint8), minlength=256) for each in pages]
-        shares = [count / count.sum() for count in counts]
-        return {"lengths": float(np.abs(ours - theirs).sum()), "ciphertext": float(np.abs(shares[0] - shares[1]).sum())}
+        ours, theirs = map(_byte_shares, pages)
+        return {"lengths": _drift(*map(self._lengths, pages)), "ciphertext": float(np.abs(ours - theirs).sum())}
 
 
 class Layered(_StreamCipher):
@@ -91,13 +89,10 @@ class Wavelet(Layered):
 
 class Mrf(_StreamCipher):
     def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
-        bits = mrf_sections.read_bits(page, mrf_sections.read_page(page)[1])
-        return bits.reshape(page.geometry.height, page.geometry.width, 1) * np.uint8(255)
+        return as_8_bit(mrf_leaks.as_sent(page))
 
     def _lengths(self, page: StoredPage) -> list[int]:
-        menu = mrf_sections.read_page(page)[1]
-        assert isinstance(menu, mrf_sections.Menu)
-        return [length.bits for entry in menu.entries for length in entry.plan.lengths]
+        return mrf_leaks.offered_bits(page)
 
 
 class Sparse(Curious):
@@ -151,6 +146,17 @@ def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
     if scheme == "sparse":
         return [Sparse(scheme, threads, scheme=scheme), Sparse(paper, threads, scheme=scheme, variant="paper")]
     return [Pad(scheme, threads, scheme=scheme), Mix(paper, threads, folder)]
+
+
+def _drift(first: Lengths, second: Lengths) -> float:
+    """Compare running totals, which notice both a small shift of every length and a large one of a few."""
+    differences = [one - other for one, other in itertools.zip_longest(first, second, fillvalue=0)]
+    return float(np.abs(np.cumsum(differences)).sum())
+
+
+def _byte_shares(page: StoredPage) -> NDArray[np.float64]:
+    ciphertext = np.frombuffer(max(page.sections, key=len), np.uint8)
+    return np.bincount(ciphertext, minlength=256) / len(ciphertext)
 
 
 def _with_norms(seen: NDArray[Any]) -> Views:

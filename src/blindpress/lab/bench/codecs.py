@@ -1,6 +1,5 @@
 """Codecs that see the picture, as methods. All work in memory but JBIG, whose times include starting a process."""
 
-import io
 import shutil
 import subprocess
 from collections.abc import Sequence
@@ -13,7 +12,7 @@ from PIL import Image
 
 from blindpress.images.quality import psnr_db
 from blindpress.lab.bench.methods import Cuts, Method, cuts_at
-from blindpress.lab.pictures import Picture, kind_of, read_pictures
+from blindpress.lab.pictures import Picture, kind_of, read_pictures, saved
 
 
 class Codec(Method):
@@ -28,7 +27,7 @@ class Png(Codec):
     def compress(self, picture: Picture) -> bytes:
         if picture.dtype == np.uint16:
             return bytes(imagecodecs.png_encode(picture, level=9))
-        return _saved(Image.fromarray(picture), "PNG", optimize=True)
+        return saved(Image.fromarray(picture), "PNG", optimize=True)
 
     def decrypt(self, small: bytes) -> ArrayLike:
         return imagecodecs.png_decode(small)
@@ -46,7 +45,7 @@ class G4(Codec):
         return Image.fromarray(~picture)
 
     def compress(self, inverted: Image.Image) -> bytes:
-        return _saved(inverted, "TIFF", compression="group4", strip_size=1 << 30)
+        return saved(inverted, "TIFF", compression="group4", strip_size=1 << 30)
 
     def decrypt(self, small: bytes) -> ArrayLike:
         return ~next(read_pictures(small))
@@ -61,7 +60,7 @@ class Jbig(Codec):
         return kind_of(picture) == "document" and all(map(shutil.which, ("pbmtojbg", "jbgtopbm")))
 
     def encrypt(self, picture: Picture) -> bytes:
-        return _saved(Image.fromarray(picture), "PPM")
+        return saved(Image.fromarray(picture), "PPM")
 
     def compress(self, pbm: bytes) -> bytes:
         return subprocess.run(["pbmtojbg", "-q"], input=pbm, capture_output=True, check=True).stdout
@@ -118,7 +117,7 @@ class LossyJpeg2000(Jpeg2000):
     def compress(self, picture: Picture, bpp: float = 1.0) -> bytes:
         colour = picture.ndim == 3
         settings = {"irreversible": True, "no_jp2": True, "mct": int(colour), "quality_mode": "rates"}
-        return _saved(Image.fromarray(picture), "JPEG2000", quality_layers=[(24 if colour else 8) / bpp], **settings)
+        return saved(Image.fromarray(picture), "JPEG2000", quality_layers=[(24 if colour else 8) / bpp], **settings)
 
     def psnr_db_at(self, picture: Picture, bpp: float) -> float:
         """Interpolate between two files, since OpenJPEG stops up to a few per cent short of a rate."""
@@ -143,9 +142,3 @@ class JpegXl(Codec):
 
 
 LOSSLESS = (Png, G4, Jbig, JpegLs, Jpeg2000, JpegXl)
-
-
-def _saved(image: Image.Image, format_name: str, **settings: Any) -> bytes:
-    file = io.BytesIO()
-    image.save(file, format_name, **settings)
-    return file.getvalue()

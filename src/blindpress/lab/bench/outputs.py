@@ -12,8 +12,9 @@ import msgspec
 
 from blindpress.errors import MissingExtraError
 from blindpress.lab import charts
+from blindpress.lab.bench import plots
 from blindpress.lab.bench.measure import Row
-from blindpress.lab.bench.series import Series, curves_of, grouped, series_of
+from blindpress.lab.bench.series import Series, grouped, series_of
 from blindpress.native.workers import usable_cores
 
 # CompressAI's names where it has one, for the fields of a row.
@@ -41,7 +42,7 @@ def write_results(folder: Path, rows: Sequence[Row], command: str) -> None:
             path.write_bytes(msgspec.json.format(msgspec.json.encode(_result(cuts) | run)) + b"\n")
     try:
         for kind, series in kinds.items():
-            _draw(folder, kind, series)
+            plots.draw(folder, kind, series)
     except MissingExtraError as error:
         logging.getLogger("blindpress").warning(f"there are no charts: {error}")
 
@@ -73,41 +74,3 @@ def _machine() -> dict[str, object]:
         "python": platform.python_version(),
         **{library: version(library) for library in ("numba", "numpy", "pillow", "imagecodecs")},
     }
-
-
-def _on_most_pictures(cuts: Sequence[Series]) -> list[Series]:
-    """Drop the cuts that only some pictures have, whose means would put kinks in a curve."""
-    most = max(len(each.rows) for each in cuts)
-    return [each for each in cuts if len(each.rows) == most]
-
-
-def _draw(folder: Path, kind: str, series: Sequence[Series]) -> None:
-    def chart(name: str, points: dict[str, list[Any]], **settings: Any) -> None:
-        curves: dict[str, Any] = {
-            label.replace("$", r"\$"): tuple(zip(*own, strict=True)) for label, own in points.items() if own
-        }
-        if curves:
-            charts.save_chart(folder / f"{kind}-{name}.png", curves, title=f"{kind.capitalize()} pictures", **settings)
-
-    def points(cuts: Sequence[Series], x: str, y: str) -> dict[str, list[Any]]:
-        known = [each for each in cuts if each.mean(y) is not None]
-        return {
-            method: [(each.mean(x), each.mean(y)) for each in _on_most_pictures(own)]
-            for method, own in curves_of(known).items()
-        }
-
-    timed = [each for each in series if each.exact and each.first.threads == series[0].first.threads]
-    speeds = {each.first.method: [(1e6 * each.total("seconds") / each.total("pixels"), each.bpp)] for each in timed}
-    chart("size-time", speeds, xlabel="round trip, seconds a megapixel", ylabel="bpp, exact", xscale="log")
-    noisy = [each for each in series if each.first.noise_variance is not None]
-    lossy = [each for each in series if not each.exact and each not in noisy]
-    by_sigma = {
-        method: sorted((variance**0.5, psnr_db) for variance, psnr_db in own)
-        for method, own in points(noisy, "noise_variance", "psnr_db").items()
-    }
-    chart("psnr-noise", by_sigma, xlabel="standard deviation of the noise", ylabel="PSNR, dB")
-    if any(each.first.threads for each in lossy):
-        if kind == "document":
-            chart("error-bpp", points(series, "bpp", "error_rate"), xlabel="bpp", ylabel="share of wrong pixels")
-        else:
-            chart("psnr-bpp", points(lossy, "bpp", "psnr_db"), xlabel="bpp", ylabel="PSNR, dB")

@@ -7,16 +7,22 @@ from pathlib import Path
 from blindpress.errors import UsageError
 from blindpress.files import quoted
 from blindpress.lab import charts, samples
-from blindpress.lab.report import Comparison, Report
+from blindpress.lab.pictures import middle
 from blindpress.lab.reproduce import deepnc_figures
 from blindpress.lab.reproduce.deepnc_figures import ALPHAS, EVES, UPSCALERS, VARIANCES
 from blindpress.lab.reproduce.deepnc_link import ALPHA_ERROR, Link, Listener, Picture, Trial
+from blindpress.lab.reproduce.report import Comparison, Report
 from blindpress.schemes.deepnc import references
 
 BOB, EVE = Listener.BOB, Listener.EVE
 MIN_PICTURES, MAX_PICTURES, MAX_SIDE = 4, 20, 768
 # The pictures and the networks differ from the paper's, so a figure this close counts as reproduced.
 TOLERANCE_DB = 2
+_PRIMER = (
+    "Alice shrinks a picture, mixes a share alpha of it with a reference picture, and sends that over a noisy channel. "
+    "Bob knows the reference and alpha; he unmixes, and enlarges by a network or bicubically. Eve listens, and has to "
+    "guess. A lead is a difference of PSNR. The pad is our keyed replacement for the mix."
+)
 
 
 @dataclass(frozen=True)
@@ -28,7 +34,7 @@ class Claim:
 
 def run(data: Path | None, output: Path, threads: int | None) -> Report:
     """Write the figures and their CSV files into `output`. `data` holds Kodak's pictures, or else any photographs."""
-    charts.new_figure(1, 1)  # A missing extra should show before the work, not after it.
+    charts.require_matplotlib()
     store = _store(data) if data else [samples.photograph(96, 144, seed, colour=True) for seed in range(MIN_PICTURES)]
     link = Link(store, threads)
     figures, claims = deepnc_figures.draw(link, output), _claims(link)
@@ -37,14 +43,15 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
     findings = [
         f"{len(link.pictures)} pictures were sent, and one more was the reference. Compact networks stand in for DnCNN "
         f"and VDSR. Eve's alpha is {ALPHA_ERROR} too high; the paper's text gives no figure for her error.",
-        *_verdicts(claims),
+        _verdict(claims),
         *_trends(link),
         *_secrecy(link),
     ]
     if not data:
-        findings.append(
+        findings.insert(
+            0,
             "The pictures are stand-ins. The paper's come with MATLAB's Image Processing Toolbox; pass a folder of "
-            "those, or of Kodak's (github.com/imazen/codec-corpus), as --data."
+            "those, or of Kodak's (github.com/imazen/codec-corpus), as --data.",
         )
     return Report(
         title="Deep-NC: small, mixed pictures over a noisy channel",
@@ -52,6 +59,7 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
         figures=figures,
         comparisons=comparisons,
         findings=findings,
+        primer=_PRIMER,
     )
 
 
@@ -61,12 +69,7 @@ def _store(data: Path) -> list[Picture]:
     )
     if len(paths) < MIN_PICTURES:
         raise UsageError(f"{quoted(data)} holds fewer than {MIN_PICTURES} pictures", "add some, or leave --data out")
-    return [_middle(references.read(path)) for path in paths[:MAX_PICTURES]]
-
-
-def _middle(picture: Picture) -> Picture:
-    top, left = (max(side - MAX_SIDE, 0) // 2 for side in picture.shape[:2])
-    return picture[top : top + MAX_SIDE, left : left + MAX_SIDE].copy()
+    return [middle(references.read(path), MAX_SIDE) for path in paths[:MAX_PICTURES]]
 
 
 def _claims(link: Link) -> list[Claim]:
@@ -91,13 +94,10 @@ def _claims(link: Link) -> list[Claim]:
     ]
 
 
-def _verdicts(claims: Sequence[Claim]) -> list[str]:
-    verdicts = []
-    for claim in claims:
-        close = abs(claim.ours_db - claim.paper_db) <= TOLERANCE_DB
-        verdict = f"Reproduced within {TOLERANCE_DB} dB" if close else "Did not reproduce"
-        verdicts.append(f"{verdict}: {claim.quantity} is {claim.ours_db:.1f} dB, and {claim.paper_db} in the paper.")
-    return sorted(verdicts, key=lambda verdict: verdict[0])
+def _verdict(claims: Sequence[Claim]) -> str:
+    close = [claim.quantity for claim in claims if abs(claim.ours_db - claim.paper_db) <= TOLERANCE_DB]
+    count = f"Of the paper's {len(claims)} figures, we reproduce {len(close)} to within {TOLERANCE_DB} dB"
+    return f"{count}: {'; '.join(close)}." if close else f"{count}."
 
 
 def _trends(link: Link) -> list[str]:

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.images.quality import psnr_db
-from blindpress.lab import deepnc_leaks
+from blindpress.lab.audit import deepnc_leaks
 from blindpress.restore import Network, bicubic, denoise, upscale
 from blindpress.restore.bicubic import Floats
 from blindpress.restore.pixels import from_unit

@@ -3,29 +3,34 @@
 from pathlib import Path
 from statistics import fmean
 
-import numpy as np
-from PIL import Image
-
 from blindpress import owner
 from blindpress.crypto.keys import Key
-from blindpress.errors import ImageError, UsageError
+from blindpress.errors import UsageError
 from blindpress.files import quoted
 from blindpress.lab import charts, samples
-from blindpress.lab.report import Comparison, Report
+from blindpress.lab.audit import mrf_leaks
+from blindpress.lab.audit.stored import first_page
+from blindpress.lab.pictures import read_grey_square
 from blindpress.lab.reproduce import mrf_example
 from blindpress.lab.reproduce import mrf_figures as figures
-from blindpress.lab.reproduce.mrf_points import Picture, Point, front, has_jbig, jbig, offered, stored_bits
+from blindpress.lab.reproduce.mrf_points import Picture, Point, front, has_jbig, jbig, offered
+from blindpress.lab.reproduce.report import Comparison, Report
 from blindpress.native.workers import Workers
 
 NAMES = ("lena", "barbara", "airplane", "baboon", "tree", "milkdrop_rescaled", "boat", "goldhill", "peppers")
 _SIDE = 100
 _PAPER_RANKING = ["pixel", "block", "uniform", "random"]
 _BELOW_PAPER = ("rd0.1", "rd0.2")
+_PRIMER = (
+    "The relay keeps a share Rd of an encrypted black-and-white picture's pixels, and sends only an LDPC syndrome of "
+    "those, from a code of rate Rc. The receiver solves for the picture, with a Markov random field as its model. BER "
+    "is the share of pixels that come back wrong, and bpp is bits a pixel."
+)
 
 
 def run(data: Path | None, output: Path, threads: int | None) -> Report:
     """Write the figures and their CSV files into `output`. `data` holds some of the `NAMES` as PNG files."""
-    charts.new_figure(1, 1)  # A missing extra should show before the work, not after it.
+    charts.require_matplotlib()
     pictures, key = find_pictures(data) if data else _stand_ins(), Key.generate()
     with Workers(threads) as workers:
         measured = workers.map(lambda picture: _measure(picture, key), list(pictures.values()))
@@ -45,9 +50,10 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
         else "The JBIG baselines are left out: install jbigkit-bin to have them.",
     ]
     if not data:
-        findings.append(
+        findings.insert(
+            0,
             "The pictures are stand-ins, so their figures do not compare with the paper's. The originals are classic "
-            f"test images, most from the USC-SIPI database: pass a folder with {', '.join(NAMES)} as PNG to --data."
+            f"test images, most from the USC-SIPI database: pass a folder with {', '.join(NAMES)} as PNG to --data.",
         )
     return Report(
         title="MRF: lossy compression of encrypted binary images",
@@ -56,10 +62,11 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
             figures.panels(samplers, "Figure 12: the four down-samplers, for Rd from 0.3 to 1.", output / "figure12"),
             *mrf_example.figures(example, first, output),
             figures.side_by_side({name: pictures[name] for name in others[:2] or [first]}, methods, output),
-            figures.panels(methods, "Figure 15: the scheme against its baselines.", output / "figure15"),
+            figures.panels(methods, "Figure 15: the scheme against its baselines.", output / "figure15", "log"),
         ],
         comparisons=comparisons,
         findings=findings,
+        primer=_PRIMER,
     )
 
 
@@ -68,19 +75,12 @@ def find_pictures(data: Path) -> dict[str, Picture]:
     paths = {name: min(found) for name in NAMES if (found := list(data.rglob(f"{name}.png")))}
     if not paths:
         raise UsageError(f"{quoted(data)} holds none of {', '.join(NAMES)} as PNG", "add one, or leave --data out")
-    pictures = {}
-    for name, path in paths.items():
-        try:
-            with Image.open(path) as image:
-                pictures[name] = np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC)) >= 128
-        except OSError:
-            raise ImageError(f"cannot read {quoted(path)} as a picture", "replace the file") from None
-    return pictures
+    return {name: read_grey_square(path, _SIDE) >= 128 for name, path in paths.items()}
 
 
 def _stand_ins() -> dict[str, Picture]:
     landscapes = {f"landscape {seed}": samples.photograph(_SIDE, _SIDE, seed) >= 128 for seed in (1, 2)}
-    return {"text": samples.document(1200, 1200)[150 : 150 + _SIDE, 150 : 150 + _SIDE].copy(), **landscapes}
+    return {"text": samples.document(900, 900)[155 : 155 + _SIDE, 150 : 150 + _SIDE].copy(), **landscapes}
 
 
 def _measure(picture: Picture, key: Key) -> tuple[dict[str, list[Point]], dict[str, list[Point]]]:
@@ -94,7 +94,7 @@ def _measure(picture: Picture, key: Key) -> tuple[dict[str, list[Point]], dict[s
         figures.LAYERED: offered(picture, key, scheme="layered"),
     }
     if has_jbig():
-        noise = stored_bits(owner.encrypt(picture, key, scheme="mrf", offers="none")).reshape(picture.shape) != 0
+        noise = mrf_leaks.as_sent(first_page(owner.encrypt(picture, key, scheme="mrf", offers="none")))
         methods[figures.JPEG_JBIG] = [jbig(picture, quality) for quality in range(1, 101)]
         methods[figures.LOSSLESS_JBIG] = [jbig(picture)]
         methods[figures.CIPHER_JBIG] = [jbig(noise, quality) for quality in range(1, 101, 11)]
@@ -112,7 +112,7 @@ def _example_rows(name: str, example: mrf_example.Example, methods: figures.Resu
     published = ("0.381 bpp, BER 0.006", "91") if name == "lena" else ("not given", "not given")
     return [
         Comparison(f"{name}, Rd 0.9, Rc 0.625", published[0], describe(example.point)),
-        Comparison("  iterations", published[1], str(len(example.beliefs))),
+        Comparison(f"{name}, Rd 0.9, Rc 0.625, sweeps", published[1], str(len(example.beliefs))),
         Comparison(f"{name}, Rd 0.9, Rc searched", "not given", describe(searched)),
         Comparison(f"{name}, Rd 0.9, tuned preset", "not given", describe(tuned)),
     ]

@@ -8,8 +8,9 @@ from typing import get_args
 import numpy as np
 
 from blindpress.lab import charts
-from blindpress.lab.report import Figure
 from blindpress.lab.reproduce.mrf_points import Picture, Point, front
+from blindpress.lab.reproduce.report import Figure
+from blindpress.lab.sheet import Panel, save_grid
 from blindpress.schemes.mrf.options import Sampler
 
 Results = Mapping[str, Mapping[str, Sequence[Point]]]
@@ -18,18 +19,22 @@ Results = Mapping[str, Mapping[str, Sequence[Point]]]
 SAMPLERS: tuple[Sampler, ...] = get_args(Sampler)
 PAPER, TUNED, LAYERED = "mrf, paper preset", "mrf, tuned preset", "layered"
 JPEG_JBIG, LOSSLESS_JBIG, CIPHER_JBIG = "JPEG then JBIG, plaintext", "JBIG, plaintext", "JPEG then JBIG, ciphertext"
+ZOOM = 3
 
 
-def panels(results: Results, caption: str, stem: Path) -> Figure:
+def panels(results: Results, caption: str, stem: Path, xscale: str = "linear") -> Figure:
     """Chart BER against payload bpp for each picture, and list every point."""
     columns = min(len(results), 3)
     lines = math.ceil(len(results) / columns)
-    figure = charts.new_figure(4.6 * columns, 3.6 * lines)
+    figure = charts.new_figure(max(3.6 * columns, 7), 3.2 * lines + 0.5)
     for index, (name, methods) in enumerate(results.items(), 1):
         curves = {method: front(points) for method, points in methods.items()}
         top = 1.1 * max(max(errors) for method, (_, errors) in curves.items() if method not in (CIPHER_JBIG, LAYERED))
         axes = figure.add_subplot(lines, columns, index)
-        charts.draw_curves(axes, curves, title=name, xlabel="payload bpp", ylabel="BER", ylim=(-0.002, top + 0.002))
+        charts.draw_curves(
+            axes, curves, title=name, xlabel="payload bpp", xscale=xscale, ylabel="BER", ylim=(-0.002, top + 0.002)
+        )
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
     figure.savefig(stem.with_suffix(".png"))
     rows = [
         {"image": name, "method": method}
@@ -49,11 +54,11 @@ def side_by_side(pictures: Mapping[str, Picture], results: Results, output: Path
         chosen = {method: at_setting(results[name][method], "rd0.7") for method in (PAPER, TUNED)}
         if JPEG_JBIG in results[name]:
             chosen[JPEG_JBIG] = min(results[name][JPEG_JBIG], key=lambda point: abs(point.ber - chosen[PAPER].ber))
-        sheet.append((name, 255 * picture))
+        sheet.append(Panel(name, "the original", picture))
         for method, point in chosen.items():
-            sheet.append((f"{method}\n{point.payload_bpp:.3f} bpp, BER {point.ber:.4f}", 255 * point.restored))
+            sheet.append(Panel(method, f"{point.payload_bpp:.3f} bpp, BER {point.ber:.4f}", point.restored))
             rows.append({"image": name, "method": method, "payload_bpp": point.payload_bpp, "ber": point.ber})
-    charts.save_sheet(output / "figure14.png", sheet, columns=len(sheet) // len(pictures))
+    save_grid(output / "figure14.png", sheet, columns=len(sheet) // len(pictures), side=ZOOM * len(picture))
     charts.save_table(output / "figure14.csv", rows)
     return Figure("Figure 14: reconstructions at like error rates.", output / "figure14.png", output / "figure14.csv")
 

@@ -10,11 +10,11 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from blindpress import owner, receiver, relay
-from blindpress.container.page import StoredPage
-from blindpress.container.reader import Container
 from blindpress.crypto.keys import Key
+from blindpress.lab.audit import mrf_leaks
+from blindpress.lab.audit.stored import first_page
 from blindpress.lab.bench.codecs import Jbig
-from blindpress.schemes.mrf.sections import read_bits, read_page
+from blindpress.lab.pictures import saved
 
 Picture = NDArray[np.bool_]
 
@@ -30,20 +30,12 @@ class Point:
     restored: Picture
 
 
-def first_page(file: bytes) -> StoredPage:
-    return next(iter(Container(io.BytesIO(file)).pages()))[1]
-
-
-def stored_bits(file: bytes) -> NDArray[np.uint8]:
-    """Return the ciphertext of an ``mrf`` file, or the doped bits and checks that are left of it."""
-    page = first_page(file)
-    return read_bits(page, read_page(page)[1])
-
-
 def measure(picture: Picture, small: bytes, key: Key, setting: str) -> Point:
     """Decrypt a compressed file. A result at a lower resolution is enlarged again."""
     summary = relay.info(small)
-    payload_bits = len(stored_bits(small)) if summary.scheme == "mrf" else 8 * summary.pages[0].bytes
+    payload_bits = (
+        len(mrf_leaks.stored_bits(first_page(small))) if summary.scheme == "mrf" else 8 * summary.pages[0].bytes
+    )
     (page,) = receiver.Decryption(io.BytesIO(small), key, threads=1)  # `decrypt` would announce each lossy result.
     result = Image.fromarray(np.asarray(page))
     restored = np.asarray(result.resize(picture.shape[::-1], Image.Resampling.NEAREST)) != 0
@@ -65,7 +57,7 @@ def jbig(picture: Picture, quality: int | None = None) -> Point:
     """Code a picture with JBIG-KIT, after the paper's round trip through JPEG if a `quality` is given."""
     source = picture
     if quality is not None:
-        with Image.open(io.BytesIO(_saved(picture * np.uint8(255), "JPEG", quality=quality))) as lossy:
+        with Image.open(io.BytesIO(saved(Image.fromarray(picture * np.uint8(255)), "JPEG", quality=quality))) as lossy:
             source = np.asarray(lossy) >= 128
     codec = Jbig(threads=1)
     coded = codec.compress(codec.encrypt(source))
@@ -83,9 +75,3 @@ def front(points: Iterable[Point]) -> tuple[list[float], list[float]]:
             sizes.append(size)
             errors.append(error)
     return sizes, errors
-
-
-def _saved(picture: NDArray[Any], kind: str, **settings: int) -> bytes:
-    file = io.BytesIO()
-    Image.fromarray(picture).save(file, kind, **settings)
-    return file.getvalue()

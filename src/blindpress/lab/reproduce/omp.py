@@ -4,20 +4,25 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import Image
 
-from blindpress.errors import ImageError, UsageError
+from blindpress.errors import UsageError
 from blindpress.files import quoted
 from blindpress.lab import charts, samples
-from blindpress.lab.report import Comparison, Report
+from blindpress.lab.pictures import read_grey_square
 from blindpress.lab.reproduce import omp_images, omp_synthetic
+from blindpress.lab.reproduce.report import Comparison, Report
 
 _SIDE = 256
+_PRIMER = (
+    "Orthogonal matching pursuit (OMP) writes a signal as a few atoms of a dictionary. The owner turns both by a "
+    "secret rotation, which changes no inner product, so a relay finds the same coefficients without the key. A "
+    "non-unitary transform is the paper's control."
+)
 
 
 def run(data: Path | None, output: Path, threads: int | None) -> Report:
     """Write the figures and their CSV files into `output`. `data` holds barbara256.png or barbara.png."""
-    charts.new_figure(1, 1)  # A missing extra should show before the work, not after it.
+    charts.require_matplotlib()
     picture = _barbara(data) if data else samples.photograph(_SIDE, _SIDE)
     name = "Barbara" if data else "Stand-in"
     trials = omp_synthetic.run_trials(threads)
@@ -41,9 +46,10 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
         f"With shuffled patches and encrypted means, the best of these gives {max(leaks['shuffled'].values()):.1f} dB.",
     ]
     if not data:
-        findings.append(
+        findings.insert(
+            0,
             "The picture is a stand-in, so its PSNR does not compare with the paper's. Barbara is in Set12 of "
-            "github.com/cszn/DnCNN: save it as barbara.png in a folder, and pass that as --data."
+            "github.com/cszn/DnCNN: save it as barbara.png in a folder, and pass that as --data.",
         )
     return Report(
         title="Secure OMP: sparse coding on rotated data",
@@ -56,6 +62,7 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
         ],
         comparisons=comparisons,
         findings=findings,
+        primer=_PRIMER,
     )
 
 
@@ -63,8 +70,4 @@ def _barbara(data: Path) -> NDArray[np.uint8]:
     found = sorted(data.rglob("barbara256.png")) or sorted(data.rglob("barbara.png"))
     if not found:
         raise UsageError(f"{quoted(data)} holds neither barbara256.png nor barbara.png", "add one, or leave --data out")
-    try:
-        with Image.open(found[0]) as image:
-            return np.asarray(image.convert("L").resize((_SIDE, _SIDE), Image.Resampling.BICUBIC))
-    except OSError:
-        raise ImageError(f"cannot read {quoted(found[0])} as a picture", "replace the file") from None
+    return read_grey_square(found[0], _SIDE)

@@ -9,8 +9,11 @@ from numpy.typing import NDArray
 
 from blindpress.crypto.keys import Key
 from blindpress.images.quality import psnr_db
-from blindpress.lab import charts, sparse_leaks
-from blindpress.lab.report import Figure
+from blindpress.lab import charts
+from blindpress.lab.audit import sparse_leaks
+from blindpress.lab.audit.stored import first_page
+from blindpress.lab.reproduce.report import Figure
+from blindpress.lab.sheet import Panel, save_grid
 from blindpress.owner import encrypt
 from blindpress.sparse import (
     Coder,
@@ -47,13 +50,13 @@ def encrypted_views(picture: NDArray[np.uint8], output: Path) -> list[Figure]:
     rotation, atoms = secure_rotation(), trained_dictionary().T[::4]
     rotated = from_patches(to_patches(picture) @ rotation.T, *picture.shape)
     sheets = {
-        6: ("every fourth atom, plain and encrypted", _mosaic(atoms), _mosaic(atoms @ rotation.T)),
-        7: ("the picture, plain and encrypted", picture, 128 + rotated / 3),
+        6: ("every fourth atom, plain and encrypted.", _mosaic(atoms), _mosaic(atoms @ rotation.T)),
+        7: ("the picture, plain and encrypted.", picture, 128 + rotated / 3),
     }
     drawn = []
     for number, (caption, plain, hidden) in sheets.items():
         path = output / f"figure{number}.png"
-        charts.save_sheet(path, [("plain", plain), ("encrypted", hidden)], columns=2)
+        save_grid(path, [Panel("plain", "", plain), Panel("encrypted", "", hidden)], columns=2, side=432)
         drawn.append(Figure(f"Figure {number}: {caption}", path))
     return drawn
 
@@ -76,11 +79,11 @@ def sparse_models(picture: NDArray[np.uint8], output: Path, threads: int | None)
             tolerance, codes = _at_ratio(coder, signals, ratio, order_recursive=order_recursive, threads=threads)
             near = np.rint(from_patches((atoms @ codes).T, *picture.shape)).clip(0, 255)
             models.append(Model(method, ratio, codes.nnz / patches.size, tolerance, psnr_db(picture, near, 255)))
-            sheet.append((f"{method}\nratio {models[-1].ratio:.3f}, {models[-1].psnr_db:.2f} dB", near))
+            sheet.append(Panel(method, f"ratio {models[-1].ratio:.3f}, {models[-1].psnr_db:.2f} dB", near))
     path, table = output / "figure8.png", output / "figure8.csv"
-    charts.save_sheet(path, sheet, columns=len(methods))
+    save_grid(path, sheet, columns=len(methods))
     charts.save_table(table, [asdict(model) for model in models])
-    return Figure("Figure 8: the picture from its sparse codes", path, table), models
+    return Figure("Figure 8: the picture from its sparse codes.", path, table), models
 
 
 def leaks(picture: NDArray[np.uint8], output: Path) -> tuple[Figure, dict[str, dict[str, float]]]:
@@ -89,18 +92,20 @@ def leaks(picture: NDArray[np.uint8], output: Path) -> tuple[Figure, dict[str, d
     sheet = []
     for variant in VARIANTS:
         sealed = encrypt(picture, Key.generate(), scheme="sparse", variant=variant, allow_leakage=True)
-        page = sparse_leaks.first_page(sealed)
+        page = first_page(sealed)
         views = {
             "patch norms": sparse_leaks.from_patch_norms(page)[..., 0],
             "ciphertext alone": sparse_leaks.from_ciphertext(page)[..., 0],
             "known dictionary": sparse_leaks.from_known_dictionary(page, trained_dictionary())[..., 0],
         }
         scores[variant] = {method: psnr_db(picture, view, 255) for method, view in views.items()}
-        sheet += [(f"{variant}: {method}\n{scores[variant][method]:.1f} dB", view) for method, view in views.items()]
+        sheet += [
+            Panel(f"{variant}: {method}", f"{scores[variant][method]:.1f} dB", view) for method, view in views.items()
+        ]
     path, table = output / "leaks.png", output / "leaks.csv"
-    charts.save_sheet(path, sheet, columns=3)
+    save_grid(path, sheet, columns=3)
     charts.save_table(table, [{"variant": variant} | by_method for variant, by_method in scores.items()])
-    return Figure("Not in the paper: what the relay rebuilds without the key", path, table), scores
+    return Figure("Not in the paper: what the relay rebuilds without the key.", path, table), scores
 
 
 def _at_ratio(coder: Coder, signals: NDArray[np.float64], ratio: float, **rules: Any) -> tuple[float, Any]:

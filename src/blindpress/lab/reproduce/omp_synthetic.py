@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.lab import charts
-from blindpress.lab.report import Comparison, Figure
+from blindpress.lab.reproduce.report import Comparison, Figure
 from blindpress.sparse import omp, random_unitary, unitary_bytes
 
 SAMPLES, ATOMS = 30, 50
@@ -75,7 +75,7 @@ def figures(trials: Trials, output: Path) -> list[Figure]:
         charts.save_chart(picture, curves, xlabel="cardinality of the true solution", ylabel=name)
         rows = [{"cardinality": k} | {method: y[k - 1] for method, (_, y) in curves.items()} for k in CARDINALITIES]
         charts.save_table(table, rows)
-        drawn.append(Figure(f"Figure {number}: {name}, over {TRIALS:,} trials of each cardinality", picture, table))
+        drawn.append(Figure(f"Figure {number}: {name}, over {TRIALS:,} trials of each cardinality.", picture, table))
     return drawn
 
 
@@ -107,6 +107,6 @@ def _one_trial(trials: Trials, output: Path, cardinality: int = 6) -> Figure:
     rows = [{"atom": atom} | {name: each[atom, trial] for name, each in vectors.items()} for atom in range(ATOMS)]
     charts.save_table(table, rows)
     caption = (
-        f"Figure 3: coefficients at cardinality {cardinality}, in the non-unitary transform's upper-quartile trial"
+        f"Figure 3: coefficients at cardinality {cardinality}, in the non-unitary transform's upper-quartile trial."
     )
     return Figure(caption, picture, table)

@@ -4,15 +4,12 @@ Each method takes the page as `encrypt` wrote it. The pictures have the page's s
 put the patches where they lie in the file: so they show the paper's variant, and noise for the shuffled one.
 """
 
-import io
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.linalg import orthogonal_procrustes
 from scipy.ndimage import gaussian_filter
 
 from blindpress.container.page import StoredPage
-from blindpress.container.reader import Container
 from blindpress.errors import UsageError
 from blindpress.schemes.secure_omp.colour import from_planes, to_planes
 from blindpress.schemes.secure_omp.layout import Layout, Sections
@@ -21,18 +18,6 @@ from blindpress.sparse import from_patches, to_patches
 
 _BLURS_IN_SIDES = np.geomspace(0.4, 0.08, 80)
 _MAX_FITTED_SIDE = 512
-
-
-def first_page(sealed: bytes) -> StoredPage:
-    """Return the first page of an encrypted file, as the relay sees it."""
-    return next(iter(Container(io.BytesIO(sealed)).pages()))[1]
-
-
-def as_sent(page: StoredPage) -> NDArray[np.uint8]:
-    """Show the rotated samples themselves, around mid-grey."""
-    layout, sections = _upload(page)
-    patches = unpack_patches(layout, sections.patches)
-    return _picture(layout, patches, centre=True)
 
 
 def from_patch_norms(page: StoredPage) -> NDArray[np.uint8]:
@@ -100,9 +85,9 @@ def _upload(page: StoredPage) -> tuple[Layout, Sections]:
     return layout, sections
 
 
-def _picture(layout: Layout, patches: NDArray[np.floating], centre: bool = False) -> NDArray[np.uint8]:
+def _picture(layout: Layout, patches: NDArray[np.floating]) -> NDArray[np.uint8]:
     """Join the patches. Where the means are encrypted, mid-grey is the best guess at them."""
     planes = from_patches(patches.astype(np.float32), layout.geometry.height, layout.geometry.width)
-    if centre or layout.parameters.mean_spans:
+    if layout.parameters.mean_spans:
         planes[0] += 128 * len(planes) ** 0.5
     return from_planes(planes)

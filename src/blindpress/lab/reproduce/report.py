@@ -24,10 +24,14 @@ class Comparison:
 
 @dataclass(frozen=True)
 class Report:
-    """The outcome of ``reproduce``. `findings` are plain sentences, derived from the measurements."""
+    """The outcome of ``reproduce``. `findings` are plain sentences, derived from the measurements.
+
+    `primer` says what the paper does, and what the words of the report mean, to someone who has not read it.
+    """
 
     title: str
     citation: str
     figures: list[Figure]
     comparisons: list[Comparison]
     findings: list[str]
+    primer: str = ""
