@@ -202,7 +202,7 @@ def test_the_commands_from_camera_to_archive(relay, desk, command, scan, monkeyp
     assert (pushed.status, pushed.err.splitlines()[-1]) == (1, "blindpress: 2 stored, 1 failed")
     assert command("pull --list", relay.url, "day/").out.split()[2::2] == ["day/a.blind", "day/small.blind"]
 
-    pull = f"pull {relay.url} day/a -k my.key"
+    pull = f"pull {relay.url} -k my.key day/a"
     assert "already exists" in command(pull).err
     assert command(f"{pull} -o back.png --receipt a.receipt -t", relay.token_file("read")).status == 0
     assert np.array_equal(Image.open("back.png"), scan)

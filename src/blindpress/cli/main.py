@@ -45,39 +45,43 @@ class _Version(argparse.Action):
         parser.exit()
 
 
-def build_parser(command: str | None) -> argparse.ArgumentParser:
-    """Return the parser, with the arguments of `command` alone. Its module's ``EXAMPLES`` end its help."""
-    style = argparse.RawDescriptionHelpFormatter
-    parser = argparse.ArgumentParser(
-        prog="blindpress",
-        description="Compress images after they are encrypted, without the key.",
-        epilog=f"examples:\n{EXAMPLES}",
-        formatter_class=style,
+def parse(words: Sequence[str]) -> argparse.Namespace:
+    """Return the arguments of a command, with its `run`. Without a command, print the help or the version and exit."""
+    if not words or words[0] not in COMMANDS:
+        overview = _parser("blindpress", "compress images after they are encrypted, without the key", EXAMPLES)
+        overview.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+        commands = overview.add_subparsers(title="commands", metavar="COMMAND", required=True)
+        for name, summary in COMMANDS.items():
+            commands.add_parser(name, help=summary)
+        overview.parse_args(words or ["--help"])
+        overview.error("the command must come first")
+    name, *rest = words
+    module = importlib.import_module(f"blindpress.cli.{name}")
+    parser = _parser(f"blindpress {name}", COMMANDS[name], module.EXAMPLES)
+    module.add_arguments(parser)
+    parser.set_defaults(run=module.run)
+    # Only intermixed parsing allows flags between positionals, as in pull URL -k KEY NAME, but it mishandles "--".
+    return parser.parse_args(rest) if "--" in rest else parser.parse_intermixed_args(rest)
+
+
+def _parser(program: str, summary: str, examples: str) -> argparse.ArgumentParser:
+    return argparse.ArgumentParser(
+        prog=program,
+        description=f"{summary[0].upper()}{summary[1:]}.",
+        epilog=f"examples:\n{examples}",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+        allow_abbrev=False,
     )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, summary in COMMANDS.items():
-        subparser = commands.add_parser(
-            name, help=summary, description=f"{summary.capitalize()}.", formatter_class=style, allow_abbrev=False
-        )
-        if name == command:
-            module = importlib.import_module(f"blindpress.cli.{name}")
-            module.add_arguments(subparser)
-            subparser.set_defaults(run=module.run)
-            if hasattr(module, "EXAMPLES"):
-                subparser.epilog = f"examples:\n{module.EXAMPLES}"
-    return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command, and return its exit status."""
-    words = list(sys.argv[1:] if argv is None else argv)
     log, notices = logging.getLogger("blindpress"), console.Notices()
     log.setLevel(logging.INFO)
     log.addHandler(notices)
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        arguments = build_parser(words[0] if words else None).parse_args(words or ["--help"])
+        arguments = parse(sys.argv[1:] if argv is None else argv)
         status = arguments.run(arguments) or 0
         sys.stdout.flush()
         return status
