@@ -14,7 +14,7 @@ from blindpress.lab import samples
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
-for name in ("BLINDPRESS_KEY", "BLINDPRESS_PASSPHRASE"):
+for name in ("BLINDPRESS_KEY", "BLINDPRESS_PASSPHRASE", "BLINDPRESS_TOKEN"):
     os.environ.pop(name, None)
 
 

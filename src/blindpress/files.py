@@ -38,13 +38,13 @@ def quoted(name: PathLike) -> str:
 
 
 @contextlib.contextmanager
-def accessing(action: str, name: PathLike) -> Iterator[None]:
+def accessing(action: str, name: PathLike, hint: str = "") -> Iterator[None]:
     """Turn the system's errors into a `FileAccessError` that names the file."""
     try:
         yield
     except OSError as error:
         reason = os.strerror(error.errno) if error.errno else str(error) or type(error).__name__
-        raise FileAccessError(f"cannot {action} {quoted(name)}: {reason[:1].lower()}{reason[1:]}") from error
+        raise FileAccessError(f"cannot {action} {quoted(name)}: {reason[:1].lower()}{reason[1:]}", hint) from error
 
 
 @contextlib.contextmanager

@@ -93,7 +93,8 @@ def encrypt_to(
         with Workers(threads, meter.advance) as workers:
             seal = functools.partial(_seal, file_key, chosen, offers, settings, workers)
             pages = zip(range(source.page_count), source, strict=True)
-            for group in meter.over_groups(chosen.page_groups(pages, lambda each: each[1].samples.size, workers.count)):
+            groups = chosen.page_groups(pages, lambda numbered: numbered[1].samples.size, workers.count)
+            for group in meter.over_groups(groups):
                 for header, stored in workers.run([functools.partial(seal, *numbered) for numbered in group]):
                     write_page(output, header, stored.sections)
                     if source.lossy_bytes:

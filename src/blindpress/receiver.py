@@ -262,7 +262,7 @@ def receipt(sealed: Readable, key: Key, *, threads: int | None = None, progress:
 
 def qualities(sealed: Readable, key: Key) -> dict[str, float]:
     """Return the PSNR in dB, over all pages, of each lossy offer whose quality the owner recorded."""
-    errors: dict[str, list[tuple[float, int]]] = {}
+    errors: dict[str, list[tuple[float, int]]] = {}  # For each page, the mean squared error at a peak of 1, and pixels.
     with open_input(sealed) as file:
         container = Container(file)
         container.check()

@@ -5,16 +5,14 @@ import collections
 import contextlib
 import json
 import sys
-from pathlib import Path
 
 import msgspec
 
 from blindpress.cli import console
-from blindpress.cli.streams import PIPE
+from blindpress.cli.streams import PIPE, is_tree
 from blindpress.errors import UsageError
 from blindpress.files import quoted
 from blindpress.service.jobs import Job, Outcome
-from blindpress.service.stores import is_url, names_one_object
 
 _LABELS = {"skipped": "already done", "ignored": "ignored (not .blind)", "salvaged": "salvaged", "failed": "failed"}
 
@@ -28,10 +26,7 @@ def add_batch_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup
 
 def wanted(arguments: argparse.Namespace) -> bool:
     """Tell whether the input is a folder or a store, and refuse the flags of a batch if it is not."""
-    if is_url(arguments.input):
-        many = not names_one_object(arguments.input)
-    else:
-        many = arguments.input not in (PIPE, "") and Path(arguments.input).is_dir()
+    many = is_tree(arguments.input)
     for flag in ("json", "scheduler", "opaque_names"):
         if not many and getattr(arguments, flag, None):
             raise UsageError(f"--{flag.replace('_', '-')} needs a folder, and {quoted(arguments.input)} is not one")
@@ -65,12 +60,8 @@ def run(arguments: argparse.Namespace, job: Job) -> int:
 
 def _report(outcome: Outcome, as_json: bool) -> None:
     if as_json:  # json escapes what is not UTF-8 in a name, which msgspec refuses.
-        print(
-            json.dumps(
-                {name: value for name, value in msgspec.structs.asdict(outcome).items() if value not in (None, ())}
-            ),
-            flush=True,
-        )
+        fields = msgspec.structs.asdict(outcome)
+        print(json.dumps({name: value for name, value in fields.items() if value not in (None, ())}), flush=True)
     for notice in outcome.notices:
         console.say(f"{quoted(outcome.input)}: {notice}")
     if outcome.status == "failed":

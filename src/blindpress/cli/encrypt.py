@@ -10,7 +10,7 @@ from blindpress.cli.keys import add_key_flag, load_key
 from blindpress.cli.scheme_flags import add_scheme_flags, scheme_options
 from blindpress.schemes.contract import Offers
 from blindpress.schemes.registry import DEFAULT_SCHEME, SCHEMES, for_encryption
-from blindpress.service import jobs, names
+from blindpress.service import jobs, names, state
 
 EXAMPLES = """\
   blindpress encrypt page.tif -k my.key -o page.blind
@@ -53,13 +53,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     settings = scheme_options(arguments)
+    # A batch would otherwise report a wrong setting once for every file.
     for_encryption(arguments.scheme, arguments.offers, arguments.allow_leakage, settings)
-    options = {
-        name: getattr(arguments, name) for name in ("scheme", "offers", "allow_leakage", "images_only")
-    } | settings
+    options = {name: getattr(arguments, name) for name in ("scheme", "offers", "allow_leakage", "images_only")}
+    options |= settings
     recipients = _recipients(arguments)
     if batches.wanted(arguments):
-        secret = names.name_secret() if arguments.opaque_names else None
+        secret = state.name_secret() if arguments.opaque_names else None
         return batches.run(arguments, jobs.Encrypt(recipients, options, secret))
     name = Path(arguments.input).name
     with (

@@ -11,7 +11,7 @@ from blindpress.cli import console, relays, streams
 from blindpress.errors import Error, RelayError, UsageError
 from blindpress.files import naming, quoted
 from blindpress.service import names
-from blindpress.service.stores import is_url, names_one_object, open_store
+from blindpress.service.stores import open_store
 
 EXAMPLES = """\
   blindpress push page.blind http://127.0.0.1:8484 -t tokens/write.token
@@ -65,7 +65,7 @@ def _uploads(inputs: list[str], chosen: str | None) -> Iterator[tuple[str, str]]
     if streams.PIPE in inputs and (len(inputs) > 1 or not chosen):
         raise UsageError("standard input has no name", "push it by itself, with --name")
     for source in inputs:
-        if source != streams.PIPE and (not names_one_object(source) if is_url(source) else Path(source).is_dir()):
+        if streams.is_tree(source):
             store = open_store(source)
             for item in store.walk():
                 if item.name.endswith((names.SUFFIX, names.RECEIPT_SUFFIX)) or not item.readable:
@@ -77,6 +77,6 @@ def _uploads(inputs: list[str], chosen: str | None) -> Iterator[tuple[str, str]]
 
 
 def _object(folder: str | None, name: str) -> str:
-    return posixpath.join(
-        folder or "", name.removesuffix(names.RECEIPT_SUFFIX).removesuffix(names.SUFFIX) + names.SUFFIX
-    )
+    """Return the object that an encrypted file, or its receipt, belongs to."""
+    stem = name.removesuffix(names.RECEIPT_SUFFIX).removesuffix(names.SUFFIX)
+    return posixpath.join(folder or "", stem + names.SUFFIX)

@@ -48,9 +48,8 @@ def _parts(kind: inspect.Type) -> list[inspect.Type]:
 def _describe(field: inspect.Field) -> str:
     notes = [kind.extra_json_schema or {} for kind in _parts(field.type) if isinstance(kind, inspect.Metadata)]
     description = " ".join(note.get("description", "") for note in notes).rstrip(".")
-    return (
-        description if field.default is None or field.default is False else f"{description} (default: {field.default})"
-    )
+    is_off = field.default is None or field.default is False
+    return description if is_off else f"{description} (default: {field.default})"
 
 
 def _metavar(name: str, kinds: list[inspect.Type]) -> str:

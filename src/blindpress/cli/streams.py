@@ -15,7 +15,7 @@ from blindpress import files
 from blindpress.cli import console
 from blindpress.cli.scheme_flags import scheme_options
 from blindpress.errors import FileAccessError, UsageError
-from blindpress.service.stores import is_url, open_object, plain_url, without_local_protocol
+from blindpress.service.stores import is_url, names_one_object, open_object, plain_url, without_local_protocol
 
 PIPE = "-"
 _STDIN, _STDOUT = 0, 1
@@ -44,6 +44,13 @@ def location(text: str) -> str:
     if not text:
         raise argparse.ArgumentTypeError("the name is empty")
     return without_local_protocol(text)
+
+
+def is_tree(name: str) -> bool:
+    """Tell a folder or a store from one file, one object or standard input."""
+    if is_url(name):
+        return not names_one_object(name)
+    return name != PIPE and os.path.isdir(name)  # noqa: PTH112, for Path raises on a name that is too long
 
 
 @contextlib.contextmanager

@@ -19,7 +19,7 @@ from blindpress.service.jobs import Job, Outcome, Task
 from blindpress.service.stores import Folder, Item, Store, StoreError, is_url, open_store, plain_url
 
 _RETRY_SECONDS = (0.5, 2.0)
-_MAX_GROUP = 16
+_MAX_GROUP, _GROUPS_OF_EACH_SIZE = 16, 32
 
 
 def run_batch(
@@ -53,8 +53,8 @@ def run_batch(
     first = list(itertools.islice(items, cores))
     if not first:
         raise FileAccessError(f"{quoted(source)} holds no files")
-    each = (threads or 1) if scheduler else cores // len(first)
-    groups = _groups(Task(item, inputs, outputs, force, each) for item in itertools.chain(first, items))
+    file_threads = (threads or 1) if scheduler else cores // len(first)
+    groups = _groups(Task(item, inputs, outputs, force, file_threads) for item in itertools.chain(first, items))
     if scheduler:
         outcomes = _on_cluster(job, groups, scheduler)
     elif len(first) > 1:
@@ -68,22 +68,25 @@ def _inputs(source: Store, target: Store | None, force: bool) -> Iterator[Item]:
     """List the inputs, leaving out an output folder that lies among them, and refuse to write over any."""
     if target is None:
         return source.walk()
-    inner, outer = (store.root.removesuffix("/") + "/" for store in (target, source))
-    if inner == outer or (is_url(inner) and plain_url(inner) == plain_url(outer)):
+    target_root, source_root = (store.root.removesuffix("/") + "/" for store in (target, source))
+    if target_root == source_root or (is_url(target_root) and plain_url(target_root) == plain_url(source_root)):
         raise UsageError("the outputs would go into the folder of the inputs", "name another folder with -o")
     if isinstance(target, Folder) and target.path.exists() and not target.path.is_dir():
         raise UsageError(f"{quoted(target.root)} is not a folder", "name a folder with -o")
 
-    def listing() -> Iterator[Item]:
-        return (
-            item for item in source.walk() if not (inner.startswith(outer) and (outer + item.name).startswith(inner))
-        )
+    outputs_lie_inside, inputs_lie_inside = target_root.startswith(source_root), source_root.startswith(target_root)
 
-    if force:
-        for item in listing():
-            location = outer + item.name
-            if target.holds(location) and (not outer.startswith(inner) or item.name.startswith(outer[len(inner) :])):
-                raise UsageError(f"the input {quoted(location)} could be replaced", "name another folder with -o")
+    def listing() -> Iterator[Item]:
+        for item in source.walk():
+            if not (outputs_lie_inside and (source_root + item.name).startswith(target_root)):
+                yield item
+
+    for item in listing() if force else ():
+        location = source_root + item.name
+        # Below the output folder, an input is safe unless some output's mirrored path leads back among the inputs.
+        is_safe = inputs_lie_inside and not item.name.startswith(source_root.removeprefix(target_root))
+        if target.holds(location) and not is_safe:
+            raise UsageError(f"the input {quoted(location)} could be replaced", "name another folder with -o")
     return listing()
 
 
@@ -91,7 +94,7 @@ def _groups(tasks: Iterable[Task]) -> Iterator[list[Task]]:
     """Send files one at a time at first, so that a few keep every worker busy, and later several to a message."""
     waiting = iter(tasks)
     for sent in itertools.count():
-        group = list(itertools.islice(waiting, min(1 + sent // 32, _MAX_GROUP)))
+        group = list(itertools.islice(waiting, min(1 + sent // _GROUPS_OF_EACH_SIZE, _MAX_GROUP)))
         if not group:
             return
         yield group
@@ -112,9 +115,10 @@ def _on_processes(job: Job, groups: Iterator[list[Task]], count: int) -> Iterato
 
 def _on_cluster(job: Job, groups: Iterator[list[Task]], address: str) -> Iterator[Outcome]:
     for group, outcomes in on_cluster(functools.partial(_work, job), groups, address):
-        yield from (
-            (_failure(task, _died(outcomes)) for task in group) if isinstance(outcomes, BaseException) else outcomes
-        )
+        if isinstance(outcomes, BaseException):
+            yield from (_failure(task, _died(outcomes)) for task in group)
+        else:
+            yield from outcomes
 
 
 def _died(error: BaseException) -> Error:
@@ -174,11 +178,8 @@ def _without_shared_outputs(outcomes: Iterable[Outcome]) -> Iterator[Outcome]:
     """Fail an input whose output is another's. Only names that come from inside files can clash."""
     claims: dict[str, str] = {}
     for outcome in outcomes:
-        if outcome.output not in (None, outcome.input) and names.is_opaque(outcome.input):
-            assert outcome.output is not None
-            if (other := claims.setdefault(outcome.output, outcome.input)) != outcome.input:
-                cause = f"it and {quoted(other)} both hold {quoted(outcome.output)}, and only one was written"
-                outcome = Outcome(
-                    outcome.input, "failed", error="FileAccessError", cause=cause, hint="decrypt each by itself"
-                )
+        name, output = outcome.input, outcome.output
+        if output and output != name and names.is_opaque(name) and (other := claims.setdefault(output, name)) != name:
+            cause = f"it and {quoted(other)} both hold {quoted(output)}, and only one was written"
+            outcome = Outcome(name, "failed", error="FileAccessError", cause=cause, hint="decrypt each by itself")
         yield outcome

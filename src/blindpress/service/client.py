@@ -13,9 +13,9 @@ from blindpress.container.receipts import RECEIPT_PREAMBLE
 from blindpress.errors import FormatError, TamperedError, UsageError
 from blindpress.files import PathLike, Readable, naming, open_input, scratch_file
 from blindpress.progress import Progress
-from blindpress.service import names, tokens, wire
+from blindpress.service import names, state, tokens, wire
 from blindpress.service.journal import open_journal
-from blindpress.service.link import MAX_JSON_BYTES, Link, Traffic
+from blindpress.service.link import MAX_JSON_BYTES, Answer, Link, Traffic
 
 if TYPE_CHECKING:
     from blindpress.crypto.keys import Key
@@ -43,7 +43,7 @@ class Client:
 
     def __init__(self, url: str, token: str, *, patience_s: float = 60, journals: PathLike | None = None) -> None:
         self._link = Link(url, tokens.parse(token, "the argument token"), patience_s)
-        self._journals = Path(journals or names.state_folder() / "pulls")
+        self._journals = Path(journals or state.folder() / "pulls")
 
     def __enter__(self) -> Self:
         return self
@@ -62,15 +62,18 @@ class Client:
         Another file of that name is an error, unless `force` is set.
         """
         with open_input(sealed) as file:
-            start, container = file.tell(), Container(file)
+            start = file.tell()
+            container = Container(file)
             container.check()
-            headers, options = {"Content-Length": str(container.records.size)}, {"replace": force}
+            headers = {"Content-Length": str(container.records.size)}
 
             def body() -> Iterator[bytes]:
                 file.seek(start)
                 return iter(functools.partial(file.read, _CHUNK_BYTES), b"")
 
-            return self._json(wire.Stored, "PUT", "objects", name, body=body, headers=headers, params=options)
+            return self._json(
+                wire.Stored, "PUT", "objects", name, body=body, headers=headers, params={"replace": force}
+            )
 
     def send_receipt(self, receipt: Readable, name: str) -> wire.Stored:
         """Have the relay cut its copy as a receipt lists. This needs the token that may write."""
@@ -157,7 +160,7 @@ class Client:
             file.seek(0)
             yield file
 
-    def _json(self, kind: Any, method: str, route: str, name: str, **options: Any) -> Any:
+    def _json(self, kind: type[Answer], method: str, route: str, name: str, **options: Any) -> Answer:
         return self._link.parse(self._link.call(method, route, _object_name(name), MAX_JSON_BYTES, **options), kind)
 
 

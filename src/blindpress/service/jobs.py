@@ -131,16 +131,13 @@ class Encrypt(Job):
         name = names.opaque_name(path, self.name_secret) if self.name_secret else path + names.SUFFIX
         if not task.force and task.finished(name, check=lambda file: Container(file).check()):
             return task.skip(name)
-        options: dict[str, Any] = {
-            "name": path if self.name_secret else path.rpartition("/")[2],
-            "threads": task.threads,
-        }
+        kept = path if self.name_secret else path.rpartition("/")[2]
         with task.source.read(path) as image:
-            return task.write(
-                name,
-                lambda output: bp.encrypt_to(output, image, list(self.recipients), **options, **self.options),
-                force=task.force,
-            )
+
+            def fill(output: BinaryIO) -> None:
+                bp.encrypt_to(output, image, list(self.recipients), name=kept, threads=task.threads, **self.options)
+
+            return task.write(name, fill, force=task.force)
 
 
 @dataclass(frozen=True)
@@ -214,9 +211,7 @@ class Decrypt(Job):
             outcome = task.write(
                 name, lambda output: pages.write(output, name, allow_loss=self.allow_loss), force=force, private=True
             )
-        verdict = pages.verdict
-        status = "salvaged" if verdict.lost else "done"
-        return msgspec.structs.replace(outcome, status=status, exact=verdict.exact, verified=verdict.verified)
+        return _judged(outcome, pages.verdict)
 
 
 @dataclass(frozen=True)
@@ -237,7 +232,13 @@ class Verify(Job):
             with _read(self.originals, original) as image:
                 verdict = bp.verify(sealed, self.key, against=image, threads=task.threads, **self.options)
         notices = () if verdict.exact else (f"the file is {verdict.describe()}",)
-        return Outcome(task.item.name, "done", None, task.item.size, None, verdict.exact, verdict.verified, notices)
+        outcome = Outcome(task.item.name, "done", input_bytes=task.item.size, notices=notices)
+        return _judged(outcome, verdict)
+
+
+def _judged(outcome: Outcome, verdict: "bp.Verdict") -> Outcome:
+    status = "salvaged" if verdict.lost else "done"
+    return msgspec.structs.replace(outcome, status=status, exact=verdict.exact, verified=verdict.verified)
 
 
 def _read(store: Store | None, name: str) -> AbstractContextManager[BinaryIO | None]:

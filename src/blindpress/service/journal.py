@@ -9,7 +9,8 @@ from typing import BinaryIO
 
 from blindpress import files
 from blindpress.container.records import RecordReader, record
-from blindpress.errors import DamagedError, FileAccessError
+from blindpress.errors import DamagedError
+from blindpress.service import state
 
 _KEY_BYTES = 32
 
@@ -49,14 +50,11 @@ class Journal:
 def open_journal(folder: Path, subject: str, restart: bool) -> Iterator[Journal]:
     """Give the journal of a `subject`. It is removed once the block has ended well, and otherwise kept."""
     path = folder / hashlib.sha256(subject.encode()).hexdigest()[:32]
-    try:
-        with files.accessing("keep the journal of a pull in", folder):
-            files.make_folder(folder, 0o700)
-            if restart:
-                path.unlink(missing_ok=True)
-            file = path.open("a+b")
-    except FileAccessError as error:
-        raise FileAccessError(error.cause, "set XDG_STATE_HOME to a folder that you can write") from None
+    with files.accessing("keep the journal of a pull in", folder, state.MOVE_HINT):
+        files.make_folder(folder, 0o700)
+        if restart:
+            path.unlink(missing_ok=True)
+        file = path.open("a+b")
     with file:
         try:
             yield Journal(file)

@@ -24,6 +24,7 @@ Answer = TypeVar("Answer")
 
 MAX_JSON_BYTES = 16 << 20
 _TIMEOUT = httpx.Timeout(300, connect=10)  # The relay compresses a whole upload before it answers.
+_FIRST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5.0
 _PASSING_STATUSES = (408, 429, 502, 503, 504)
 _HINTS = {401: "give a token from the folder that serve names", 403: "use the relay's write.token"}
 
@@ -51,7 +52,8 @@ class Link:
             address = httpx.URL()
         if address.scheme not in ("http", "https") or not address.host or address.userinfo or address.query:
             raise UsageError("the relay's URL is malformed", "give one such as http://127.0.0.1:8484, with no password")
-        self.url, self.traffic, self._patience_s, self._reached = url.rstrip("/"), Traffic(), patience_s, False
+        self.url, self.traffic = url.rstrip("/"), Traffic()
+        self._patience_s, self._reached = patience_s, False
         self._http = httpx.Client(
             headers={"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
             timeout=_TIMEOUT,
@@ -64,15 +66,15 @@ class Link:
     def close(self) -> None:
         self._http.close()
 
-    def persist(self, attempt: Callable[[], Answer], headway: Callable[[], int] = int) -> Answer:
+    def persist(self, attempt: Callable[[], Answer], headway: Callable[[], int] = lambda: 0) -> Answer:
         """Repeat an attempt until it ends well, or the link has been down for too long with no `headway`."""
-        pause, waited, done = 0.1, 0.0, headway()
+        pause, waited, done = _FIRST_PAUSE_SECONDS, 0.0, headway()
         while True:
             try:
                 return attempt()
             except (httpx.TransportError, _PassingError) as error:
                 if headway() > done:
-                    pause, waited, done = 0.1, 0.0, headway()
+                    pause, waited, done = _FIRST_PAUSE_SECONDS, 0.0, headway()
                 reason = error.cause if isinstance(error, _PassingError) else str(error) or type(error).__name__
                 if isinstance(error, httpx.ConnectError | httpx.ConnectTimeout) and not self._reached:
                     raise RelayError(
@@ -83,7 +85,7 @@ class Link:
                 if not waited:
                     logging.getLogger("blindpress").info(f"the link failed ({reason}); trying again")
             time.sleep(pause)
-            pause, waited = min(2 * pause, 5), waited + pause
+            pause, waited = min(2 * pause, _LONGEST_PAUSE_SECONDS), waited + pause
 
     @contextlib.contextmanager
     def request(self, method: str, route: str, name: str = "", **options: Any) -> Iterator[httpx.Response]:
@@ -106,7 +108,7 @@ class Link:
             yield chunk
 
     def call(
-        self, method: str, route: str, name: str, limit: int, body: Callable[[], Any] = bytes, **rest: Any
+        self, method: str, route: str, name: str, limit: int, body: Callable[[], Any] = lambda: b"", **rest: Any
     ) -> bytes:
         """Return the whole answer to a request, whose body is made afresh for each attempt."""
 

@@ -3,17 +3,12 @@
 import hmac
 import os
 import re
-import secrets
 from pathlib import Path
-
-from blindpress import files
-from blindpress.errors import FileAccessError
 
 SUFFIX = ".blind"
 RECEIPT_SUFFIX = ".receipt"
 
 _MAX_NAME_BYTES = 240  # File systems allow 255, and a suffix may follow.
-_SECRET_BYTES = 32
 
 
 def stem(location: str) -> str:
@@ -62,28 +57,3 @@ def opaque_name(path: str, secret: bytes) -> str:
 
 def is_opaque(name: str) -> bool:
     return re.fullmatch(rf"opaque-[0-9a-f]{{32}}{re.escape(SUFFIX)}", name.rpartition("/")[2]) is not None
-
-
-def state_folder() -> Path:
-    """Return where this user's secrets and unfinished work are kept."""
-    return Path(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "blindpress")  # noqa: PTH111
-
-
-def name_secret() -> bytes:
-    """Return this user's secret for opaque names, made on first use.
-
-    It cannot come from a recipient, which the relay may know. Decrypting does not need it.
-    """
-    path = state_folder() / "names"
-    try:
-        with files.accessing("keep the secret for opaque names in", path):
-            if not path.exists():
-                files.make_folder(path.parent, 0o700)
-                with files.create(path, private=True) as file:
-                    file.write(secrets.token_bytes(_SECRET_BYTES))
-            secret = path.read_bytes()
-    except FileAccessError as error:
-        raise FileAccessError(error.cause, "set XDG_STATE_HOME to a folder that you can write") from None
-    if len(secret) != _SECRET_BYTES:
-        raise FileAccessError(f"{files.quoted(path)} is damaged", "remove it; files will then get new opaque names")
-    return secret

@@ -7,8 +7,8 @@ import ssl
 
 from blindpress import files
 from blindpress.errors import Error, FileAccessError, MissingExtraError, UsageError
-from blindpress.service import names
-from blindpress.service.stores import Folder, open_store
+from blindpress.service import names, state
+from blindpress.service.stores import Folder, Store, open_store
 from blindpress.service.tokens import Tokens
 
 DEFAULT_PORT = 8484
@@ -54,16 +54,13 @@ def serve(
         raise MissingExtraError.of("the server", "server") from None
     from blindpress.service.archive import Archive
 
-    if max_bytes < 1 or (tls_key and not tls_cert):
-        raise UsageError("the TLS key has no certificate" if max_bytes > 0 else f"max_bytes is {max_bytes}")
-    objects, token_folder = open_store(store), tokens or names.state_folder() / "tokens"
-    if isinstance(objects, Folder):
-        with files.accessing("use the store", store):
-            files.make_folder(objects.path)
-    else:
-        objects.find(f"any{names.SUFFIX}")  # Wrong credentials show now, and not at the first upload.
+    if max_bytes < 1:
+        raise UsageError(f"max_bytes is {max_bytes}", "give 1 or more")
+    if tls_key and not tls_cert:
+        raise UsageError("the TLS key has no certificate", "pass --tls-cert too")
+    token_folder = tokens or state.folder() / "tokens"
     config = uvicorn.Config(
-        create_app(Archive(objects), Tokens(token_folder), max_bytes),
+        create_app(Archive(_working_store(store)), Tokens(token_folder), max_bytes),
         log_level="warning",
         timeout_keep_alive=_KEEP_ALIVE_SECONDS,
         timeout_graceful_shutdown=_SHUTDOWN_SECONDS,
@@ -81,8 +78,20 @@ def serve(
         if not tls_cert and not ipaddress.ip_address(address).is_loopback:
             log.warning("tokens will cross the network in the clear; pass --tls-cert, or put a TLS proxy in front")
         log.info(f"the tokens are in {files.quoted(token_folder)}")
-        log.info(f"listening on http{'s' * bool(tls_cert)}://{f'[{address}]' if ':' in address else address}:{port}")
+        protocol, bracketed = "https" if tls_cert else "http", f"[{address}]" if ":" in address else address
+        log.info(f"listening on {protocol}://{bracketed}:{port}")
         uvicorn.Server(config).run([listener])
+
+
+def _working_store(location: files.PathLike) -> Store:
+    """Open a store, so that a wrong path or wrong credentials show now, and not at the first upload."""
+    store = open_store(location)
+    if isinstance(store, Folder):
+        with files.accessing("use the store", location):
+            files.make_folder(store.path)
+    else:
+        store.find(f"any{names.SUFFIX}")
+    return store
 
 
 def _listen(host: str, port: int) -> socket.socket:

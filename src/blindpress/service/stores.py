@@ -253,9 +253,9 @@ class Remote(Store):
         try:
             system = fsspec.core.url_to_fs(self.root, use_listings_cache=False)[0]
         except ImportError as error:
-            raise (
-                MissingExtraError.of("an S3 store", "s3") if self._protocol == "s3" else MissingExtraError(str(error))
-            ) from None
+            if self._protocol == "s3":
+                raise MissingExtraError.of("an S3 store", "s3") from None
+            raise MissingExtraError(str(error)) from None
         except Exception as error:
             raise StoreError(f"cannot open {files.quoted(self.root)}: {error}") from error
         try:

@@ -1,6 +1,5 @@
 """The two bearer tokens of a relay: one may read, and the other may also write."""
 
-import contextlib
 import hmac
 import logging
 import re
@@ -9,7 +8,8 @@ from pathlib import Path
 from typing import Literal
 
 from blindpress import files
-from blindpress.errors import FileAccessError, UsageError
+from blindpress.errors import UsageError
+from blindpress.service import state
 
 Right = Literal["read", "write"]
 
@@ -44,12 +44,6 @@ class Tokens:
 
 
 def _load_or_make(path: Path) -> bytes:
-    with files.accessing("keep a token in", path):
-        if not path.exists():
-            files.make_folder(path.parent, 0o700)
-            # If another server made it first, both use that one.
-            with contextlib.suppress(FileAccessError), files.create(path, private=True) as file:
-                file.write(f"bp_{secrets.token_urlsafe(32)}\n".encode())
-            path.stat()
-            logging.getLogger("blindpress").info(f"made the token {files.quoted(path)}")
+    if state.create_once(path, f"bp_{secrets.token_urlsafe(32)}\n".encode(), "name another folder with --tokens"):
+        logging.getLogger("blindpress").info(f"made the token {files.quoted(path)}")
     return load(path).encode()
