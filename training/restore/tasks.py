@@ -11,7 +11,7 @@ from torch import nn
 from blindpress.restore import bicubic
 from blindpress.restore.bicubic import Floats
 from blindpress.restore.operations import MAX_SIGMA
-from blindpress.schemes.deepnc import phases
+from blindpress.schemes.deepnc import pad, phases
 from training.restore.networks import Denoiser, Upscaler
 from training.restore.published import VDSR, DnCNN
 
@@ -44,7 +44,7 @@ def through_pad(patch: Floats, random: Generator) -> Floats:
     small = bicubic.reduce(patch, 4).clip(0, 1)
     is_grey = np.array_equal(patch[..., 0], patch[..., 1])
     angles = phases.to_angles(small[..., :1] if is_grey else small)
-    spread = 0.0 if random.random() < 0.25 else 2 * MAX_SIGMA * random.random() ** 2
+    spread = 0.0 if random.random() < 0.25 else MAX_SIGMA / pad.AMPLITUDE * random.random() ** 2
     noise = random.standard_normal(2 * len(angles), np.float32).view(np.complex64)
     return phases.features(np.exp(1j * angles) + spread * noise, *small.shape[:2], spread)
 
@@ -59,7 +59,7 @@ def noisy_at_25(patch: Floats, random: Generator) -> Floats:
 
 TASKS = {
     "upscale": Task(partial(Upscaler, 3), reduced, "RGB", side=160, batch=7, grey_share=0.15),
-    "pad": Task(partial(Upscaler, 10), through_pad, "RGB", side=160, batch=7, grey_share=0.12),
+    "pad": Task(partial(Upscaler, phases.FEATURES), through_pad, "RGB", side=160, batch=7, grey_share=0.12),
     "denoise": Task(Denoiser, noisy, "L", side=96, batch=8, grey_share=0.4),
     "vdsr": Task(VDSR, blurred, "L", side=40, batch=64, grey_share=0.4),
     "dncnn": Task(DnCNN, noisy_at_25, "L", side=40, batch=128, grey_share=0.4),

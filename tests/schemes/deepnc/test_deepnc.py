@@ -7,10 +7,15 @@ from PIL import Image
 from support import put_together, take_apart
 
 import blindpress as bp
+from blindpress.container.page import Geometry, StoredPage
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.quality import psnr_db
 from blindpress.lab import samples
+from blindpress.native.workers import Workers
 from blindpress.restore.network import MODELS
-from blindpress.schemes.deepnc import channel
+from blindpress.schemes.deepnc import channel, receiver
+from blindpress.schemes.deepnc.layout import Parameters, Private
+from blindpress.schemes.deepnc.options import Decrypt
 
 PICTURE = samples.photograph(150, 203, colour=True)
 
@@ -159,6 +164,15 @@ def test_a_rewritten_page_is_an_error_or_an_unverified_picture(key, padded):
                 use(put_together(manifest, [page]))
     loudest = np.resize(np.array([65504, -65504], "<f2"), len(section) // 2).tobytes()
     assert not bp.decrypt(put_together(manifest, [(header, [loudest])]), key).verified
+
+
+@pytest.mark.parametrize("mean", [1e300, np.nan])
+def test_an_impossible_mean_is_refused(mean):
+    """Anyone who has the public key can write the private record."""
+    page = StoredPage(Geometry(4, 4, 1, 8), b"", msgspec.msgpack.encode(Parameters("pad", 4)), [bytes(4)])
+    private = msgspec.msgpack.encode(Private(mean, b"", 0.5, b"", b""))
+    with pytest.raises(bp.DamagedError, match="record of the signal"):
+        receiver.restore(page, private, PageSecrets(bytes(32)), Decrypt(), Workers(1))
 
 
 def test_the_commands_carry_a_picture_over_the_channel(key, command, tmp_path, monkeypatch):

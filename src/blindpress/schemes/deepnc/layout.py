@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Annotated, Self
 
 import msgspec
 import numpy as np
@@ -14,6 +14,7 @@ from blindpress.errors import DamagedError
 from blindpress.schemes.deepnc.options import Alpha, Scale, Variant
 
 SAMPLE = np.dtype("<f2")
+MAX_SENT_MEAN = 2  # Both signals stay within 1 of zero, but for rounding.
 
 
 class Parameters(msgspec.Struct, frozen=True, array_like=True):
@@ -22,13 +23,13 @@ class Parameters(msgspec.Struct, frozen=True, array_like=True):
 
 
 class Private(msgspec.Struct, frozen=True, array_like=True):
-    """The `mean` and CRC-32 of the samples as sent. The rest are the keys of the paper's mix."""
+    """The `mean` and CRC-32 of the samples as sent. The rest are the paper's keys, which the pad ignores."""
 
-    mean: float
+    mean: Annotated[float, msgspec.Meta(ge=-MAX_SENT_MEAN, le=MAX_SENT_MEAN)]
     checksum: bytes
-    alpha: Alpha = 1.0
-    reference_name: bytes = b""
-    reference_digest: bytes = b""
+    alpha: Alpha
+    reference_name: bytes
+    reference_digest: bytes
 
 
 @dataclass(frozen=True)
@@ -70,7 +71,7 @@ class Layout:
 def read_samples(page: StoredPage) -> NDArray[np.float32]:
     """Return a page's samples, in the shape of its `Layout`."""
     shape = Layout.of(page).shape
-    samples = np.frombuffer(page.sections[0], SAMPLE).astype(np.float32).reshape(shape)
+    samples = np.frombuffer(page.sections[0], SAMPLE).reshape(shape)
     if not np.isfinite(samples).all():
         raise DamagedError("some samples are not numbers")
-    return samples
+    return samples.astype(np.float32)

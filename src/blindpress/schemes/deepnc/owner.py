@@ -16,8 +16,9 @@ from blindpress.schemes.deepnc.options import Encrypt
 
 
 def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
+    """Turn a page of 8-bit grey or RGB into a signal. It is the only offer, whatever was asked for."""
     small = shrink(raster.samples, options.scale)
-    keys: tuple[float, bytes, bytes] | tuple[()] = ()
+    name, digest = b"", b""
     if options.variant == "pad":
         angles = phases.to_angles(small)
         signal = pad.modulate(angles, secrets.keystream(pad.KEYSTREAM_LABEL, pad.BYTES_PER_ANGLE * len(angles)))
@@ -25,13 +26,14 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
         assert options.references is not None
         draw = int.from_bytes(secrets.keystream("deepnc reference", 8).tobytes(), "little")
         name, reference = references.choose(options.references, draw)
+        digest = references.digest(reference)
         signal = mix.mix(small, mix.fit_reference(reference, small.shape), options.alpha)
-        keys = (options.alpha, name, references.digest(reference))
     section = signal.astype(SAMPLE).tobytes()
+    private = Private(float(signal.mean(dtype=np.float64)), checksum(section), options.alpha, name, digest)
     return Sealed(
         [section],
         parameters=msgspec.msgpack.encode(Parameters(options.variant, options.scale)),
-        private=msgspec.msgpack.encode(Private(float(signal.mean(dtype=np.float64)), checksum(section), *keys)),
+        private=msgspec.msgpack.encode(private),
     )
 
 

@@ -16,6 +16,7 @@ from blindpress.restore.bicubic import Floats
 Phasors = NDArray[np.complex64]
 
 EMPHASIS = 2.0
+FEATURES = 10
 # JPEG's YCbCr, applied to colours from -0.5 to 0.5.
 _TO_YCC = np.array([[0.299, 0.587, 0.114], [-0.168736, -0.331264, 0.5], [0.5, -0.418688, -0.081312]], np.float32)
 _TO_RGB = np.linalg.inv(_TO_YCC)
@@ -80,7 +81,7 @@ def features(phasors: Phasors, height: int, width: int, spread: float) -> Floats
         A direct estimate of R, G and B; the noise level; and the real and imaginary parts of Y, Cb and Cr, which
         still tell how far each angle can be trusted. A grey picture has 0.5 in the last four.
     """
-    planes = np.full((height, width, 10), 0.5, np.float32)
+    planes = np.full((height, width, FEATURES), 0.5, np.float32)
     planes[..., 3] += np.sqrt(spread) / 2
     luma = phasors[: height * width].reshape(height, width)
     planes[..., :3] += _emphasise(LUMA.invert(np.angle(luma), spread), -1)[..., None]

@@ -20,7 +20,9 @@ from blindpress.schemes.deepnc.options import Decrypt
 
 
 def restore(page: StoredPage, private: bytes, secrets: PageSecrets, options: Decrypt, workers: Workers) -> Restored:
-    layout, sent, samples = Layout.of(page), unpack(private, Private, "the record of the signal"), read_samples(page)
+    """Rebuild a page from whatever samples it holds. No tag can vouch for the result."""
+    layout, samples = Layout.of(page), read_samples(page)
+    sent = unpack(private, Private, "the record of the signal")
     sigma = 0.0
     if checksum(page.sections[0]) != sent.checksum:
         samples -= samples.mean(dtype=np.float64) - sent.mean
