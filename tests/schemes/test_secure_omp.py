@@ -56,8 +56,8 @@ def test_a_rate_is_met_within_two_percent_and_more_is_better(picture, variant):
 def test_a_rate_is_met_when_all_patches_are_alike():
     tiles = np.tile(np.random.default_rng(0).integers(256, size=(8, 8), dtype=np.uint8), (32, 32))
     sealed = seal(tiles)
-    for bpp in 0.4, 1:  # Equal patches change size all together, so some keys leave a little over 2 % unused.
-        assert 0.96 * bpp <= bp.info(bp.compress(sealed, bpp=bpp)).bpp <= bpp
+    for bpp in 0.4, 1:
+        assert 0.98 * bpp <= bp.info(bp.compress(sealed, bpp=bpp)).bpp <= bpp
 
 
 def test_it_beats_jpeg_of_the_same_size_and_deblocking_helps():

@@ -33,20 +33,20 @@ class Stream:
         """Code each context's symbols together, in growing runs, under its `prior` plus the counts of earlier runs."""
         order = np.argsort(contexts.astype(np.uint16), kind="stable")
         totals = np.bincount(contexts)
+        ends = totals.cumsum()
         grouped = np.empty(len(order), np.int32) if symbols is None else symbols[order].astype(np.int32, copy=False)
-        end = 0
         for context in np.flatnonzero(totals).tolist():
-            weights, first = prior(context).copy(), end
-            start, end = end, end + int(totals[context])
-            while start < end:
-                run = grouped[start : min(end, start + _FIRST_RUN + (start - first) // 2)]
+            group = grouped[ends[context] - totals[context] : ends[context]]
+            weights, done = prior(context).copy(), 0
+            while done < len(group):
+                run = group[done:][: _FIRST_RUN + done // 2]
                 model = _models.Categorical(weights, perfect=False)
                 if symbols is None:
                     run[:] = self._read(model, len(run))
                 else:
                     self._coder.encode(run, model)
                 weights += np.bincount(run, minlength=len(weights))
-                start += len(run)
+                done += len(run)
         if symbols is None:
             symbols = np.empty_like(grouped)
             symbols[order] = grouped

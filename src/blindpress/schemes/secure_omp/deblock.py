@@ -7,6 +7,7 @@ from blindpress.native.workers import Workers
 from blindpress.sparse import from_patches, overcomplete_dct, to_patches
 
 _SIDE = 8
+# 16 of the 64 shifts of the grid, two in each row and each column.
 _SHIFTS = [(row, (3 * row + turn) % _SIDE) for row in range(_SIDE) for turn in (2, 6)]
 _STRIP_ROWS = 64
 _THRESHOLD_IN_ERRORS = 1.8  # Tuned on training images.

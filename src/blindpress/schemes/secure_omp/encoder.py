@@ -3,7 +3,6 @@
 import bisect
 import functools
 import math
-from typing import Any
 
 import msgspec
 import numpy as np
@@ -12,7 +11,7 @@ from scipy.sparse import csc_array, hstack
 
 from blindpress.native.workers import Workers
 from blindpress.schemes.secure_omp import entropy
-from blindpress.schemes.secure_omp.layout import MEAN_BITS, STEP_UNITS, Coding, Layout, Sections
+from blindpress.schemes.secure_omp.layout import ERROR_UNITS, MAX_ERROR, MEAN_BITS, STEP_UNITS, Coding, Layout, Sections
 from blindpress.schemes.secure_omp.options import Compress
 from blindpress.schemes.secure_omp.quantise import quantise
 from blindpress.schemes.secure_omp.rate import FINEST_STEP, finest_step
@@ -24,9 +23,12 @@ from blindpress.sparse.blas import one_blas_thread
 _GAIN_IN_STEPS = 1.35
 # Where the user sets the atoms, the step is this many times the error that they leave, so rounding adds little.
 _STEP_IN_ERRORS = 1.5
+_RICH_GAIN_IN_STEPS = 0.5  # A weaker atom would round to zero.
+_TYPICAL_STEP = 20
 _SAMPLED_PATCHES = 8192
-_SLACK = 0.005
-_SHARES = 255
+# The share of a budget that may stay unused: on the sample of the patches, and on all of them.
+_ROUGH_SLACK, _SLACK = 0.05, 0.005
+_SHARES = 4095  # So many that topping up one more share of the patches adds far less than the slack.
 
 
 class Encoder:
@@ -60,7 +62,9 @@ class Encoder:
             sections = at(step, most_bits, stride)
             return sections.cost() + (stride - 1) * len(sections.patches)
 
-        rough = finest_step(functools.partial(size, None, self._stride), max_bytes, start=20, slack=0.05)
+        rough = finest_step(
+            functools.partial(size, None, self._stride), max_bytes, start=_TYPICAL_STEP, slack=_ROUGH_SLACK
+        )
         bits = self._mean_bits(rough)
         step = finest_step(functools.partial(size, bits, 1), max_bytes, start=rough, slack=_SLACK)
         if step > FINEST_STEP and size(bits, 1, step) < (1 - 2 * _SLACK) * max_bytes:
@@ -69,7 +73,7 @@ class Encoder:
 
     def _topped_up(self, step: float, mean_bits: tuple[int, ...], max_bytes: int) -> Sections:
         """Give more atoms to as many patches as fit. Where many patches are alike, size jumps with the step."""
-        usual, richer = (self._pursue(1, gain * step) for gain in (_GAIN_IN_STEPS, 0.5))
+        usual, richer = (self._pursue(1, gain * step) for gain in (_GAIN_IN_STEPS, _RICH_GAIN_IN_STEPS))
 
         def mixed(share: int) -> Sections:
             edge = usual.shape[1] * share // _SHARES
@@ -78,6 +82,7 @@ class Encoder:
         return mixed(bisect.bisect(range(1, _SHARES + 1), max_bytes, key=lambda share: mixed(share).cost()))
 
     def _pursue(self, stride: int, min_gain: float) -> csc_array:
+        """Code every `stride`-th patch of each channel."""
         return self._coder.omp(
             self._patches[:, ::stride].reshape(-1, self._layout.patch_size).T,
             sparsity=self._options.sparsity,
@@ -88,10 +93,11 @@ class Encoder:
         )
 
     def _sections(self, codes: csc_array, step: float, mean_bits: tuple[int, ...], stride: int) -> Sections:
-        layout, step = self._layout, round(step * STEP_UNITS) / STEP_UNITS
+        layout, options, stored_step = self._layout, self._options, round(step * STEP_UNITS)
+        step = stored_step / STEP_UNITS
         levels = quantise(codes, self._gram, step, self._workers)
-        errors = np.rint(16 * self._errors(levels * np.float32(step), stride)).clip(0, 1 << 16).astype(int).tolist()
-        coding = Coding(round(step * STEP_UNITS), mean_bits, errors, self._options.sparsity, self._options.tolerance)
+        errors = np.rint(ERROR_UNITS * self._errors(levels * np.float32(step), stride)).clip(0, MAX_ERROR)
+        coding = Coding(stored_step, mean_bits, errors.astype(int).tolist(), options.sparsity, options.tolerance)
         planes = np.frombuffer(self._upload.means, np.uint8).reshape(-1, MEAN_BITS, layout.plane_bytes)
         means = b"".join(own[:bits].tobytes() for own, bits in zip(planes, mean_bits, strict=True))
         patches = entropy.encode(levels, layout.geometry.channels, layout.patch_size)
@@ -107,7 +113,7 @@ class Encoder:
         bits = np.log2(self._layout.parameters.side * np.array(self._layout.parameters.mean_spans) / step)
         return tuple(np.rint(bits).clip(0, MEAN_BITS).astype(int).tolist())
 
-    def _errors(self, codes: csc_array, stride: int) -> NDArray[Any]:
+    def _errors(self, codes: csc_array, stride: int) -> NDArray[np.float32]:
         """Estimate each channel's root mean square error from a sample of the patches, coded at `stride`."""
         sample = self._patches[:, :: self._stride]
         columns = np.arange(codes.shape[1]).reshape(len(sample), -1)[:, :: self._stride // stride]

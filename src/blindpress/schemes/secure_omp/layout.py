@@ -17,6 +17,7 @@ MAX_SAMPLES = 400_000_000
 MAX_DICTIONARY_BYTES = 512 << 20
 MEAN_BITS = 8
 STEP_UNITS = 4096  # A stored step counts these fractions of a grey level.
+ERROR_UNITS, MAX_ERROR = 16, 1 << 16  # Likewise a stored error.
 
 
 class Parameters(msgspec.Struct, frozen=True, array_like=True):
@@ -34,7 +35,7 @@ class Coding(msgspec.Struct, frozen=True, array_like=True):
 
     step: Annotated[int, Meta(ge=1, le=1 << 32)]
     mean_bits: tuple[Annotated[int, Meta(ge=0, le=MEAN_BITS)], ...]
-    errors: tuple[Annotated[int, Meta(ge=0, le=1 << 16)], ...]
+    errors: tuple[Annotated[int, Meta(ge=0, le=MAX_ERROR)], ...]
     sparsity: int | None
     tolerance: float | None
 

@@ -1,7 +1,10 @@
 """The owner rotates the patches and the dictionary by the same secret orthogonal matrix."""
 
+import math
+
 import msgspec
 import numpy as np
+from numpy.typing import NDArray
 
 from blindpress.container.page import Geometry
 from blindpress.crypto.secrets import PageSecrets
@@ -23,7 +26,7 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
     atoms = dictionary.load(options.dictionary)
     model = dictionary.digest(atoms)
     parameters = Parameters(
-        side=round(len(atoms) ** 0.5),
+        side=math.isqrt(len(atoms)),
         atoms=atoms.shape[1],
         built_in=model in map(dictionary.digest, dictionary.built_in()),
         rotation_per_patch=options.rotation == "patch",
@@ -36,14 +39,22 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
     if options.variant == "shuffled":
         means = patches.mean(axis=2)
         sealed_means, lows, spans = keyed.seal_means(secrets, means)
-        parameters, private = msgspec.structs.replace(parameters, mean_spans=tuple(spans)), msgspec.msgpack.encode(lows)
+        parameters = msgspec.structs.replace(parameters, mean_spans=tuple(spans))
+        private = msgspec.msgpack.encode(lows)
         patches -= means[..., None]
         for channel, own in enumerate(patches):
             own[:] = own[keyed.shuffle(secrets, channel, layout.patches)]
+    sections = Sections(b"", sealed_means, *_rotated(layout, atoms, patches, secrets))
+    return Sealed(sections, msgspec.msgpack.encode(parameters), model, private)
+
+
+def _rotated(
+    layout: Layout, atoms: NDArray[np.float32], patches: NDArray[np.float32], secrets: PageSecrets
+) -> tuple[bytes, bytes]:
+    """Return the sections of the rotated dictionaries and patches. `patches` is overwritten."""
     groups = patches.reshape(layout.rotations, -1, layout.patch_size)
-    rotated_atoms = np.empty((layout.rotations, *atoms.shape), "<f4")
+    dictionaries = np.empty((layout.rotations, *atoms.shape), "<f4")
     for index, group in enumerate(groups):
         rotation = keyed.rotation(secrets, layout.patch_size, index)
-        group[:], rotated_atoms[index] = group @ rotation.T, rotation @ atoms
-    sections = Sections(b"", sealed_means, rotated_atoms.tobytes(), pack_patches(groups))
-    return Sealed(sections, msgspec.msgpack.encode(parameters), model, private)
+        group[:], dictionaries[index] = group @ rotation.T, rotation @ atoms
+    return dictionaries.tobytes(), pack_patches(groups)

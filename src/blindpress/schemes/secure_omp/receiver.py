@@ -15,7 +15,7 @@ from blindpress.schemes.contract import Restored
 from blindpress.schemes.secure_omp import dictionary, entropy, keyed
 from blindpress.schemes.secure_omp.colour import from_planes
 from blindpress.schemes.secure_omp.deblock import deblock
-from blindpress.schemes.secure_omp.layout import STEP_UNITS, Layout
+from blindpress.schemes.secure_omp.layout import ERROR_UNITS, STEP_UNITS, Coding, Layout, Sections
 from blindpress.schemes.secure_omp.options import Decrypt
 from blindpress.schemes.secure_omp.upload import unpack_dictionaries, unpack_patches
 from blindpress.sparse import from_patches
@@ -26,16 +26,12 @@ from blindpress.sparse.blas import one_blas_thread
 def restore(page: StoredPage, private: bytes, secrets: PageSecrets, options: Decrypt, workers: Workers) -> Restored:
     """Rebuild a page, whether or not a relay has compressed it. No tag can vouch for the result."""
     layout, coding, sections = Layout.read(page)
-    channels, size = page.geometry.channels, layout.patch_size
     if coding:
         atoms = _atoms(layout, page.model, sections.dictionary, secrets, options)
-        levels = entropy.decode(sections.patches, (atoms.shape[1], channels * layout.patches), channels, size)
-        patches = levels.astype(np.float32).T @ (atoms.T * np.float32(coding.step / STEP_UNITS))
+        patches = _synthesised(layout, coding, sections, atoms)
     else:
-        patches = unpack_patches(layout, sections.patches).reshape(layout.rotations, -1, size)
-        for index, group in enumerate(patches):
-            group[:] = group @ keyed.rotation(secrets, size, index)
-    patches = patches.reshape(channels, -1, size)
+        patches = _rotated_back(layout, sections, secrets)
+    patches = patches.reshape(page.geometry.channels, layout.patches, layout.patch_size)
     if layout.parameters.mean_spans:
         lows = unpack(private, list[int], "the means' range")
         means = keyed.open_means(secrets, layout, sections.means, lows, layout.mean_bits(coding))
@@ -46,8 +42,21 @@ def restore(page: StoredPage, private: bytes, secrets: PageSecrets, options: Dec
     del patches
     if coding and options.deblock:
         for plane, error in zip(planes, coding.errors, strict=True):
-            plane[:] = deblock(plane, error / 16, workers)
+            plane[:] = deblock(plane, error / ERROR_UNITS, workers)
     return Restored(from_planes(planes), "sparse codes" if coding else "rotated patches", exact=False, verified=False)
+
+
+def _synthesised(layout: Layout, coding: Coding, sections: Sections, atoms: NDArray[np.float32]) -> NDArray[np.float32]:
+    channels = layout.geometry.channels
+    levels = entropy.decode(sections.patches, (atoms.shape[1], channels * layout.patches), channels, layout.patch_size)
+    return levels.astype(np.float32).T @ (atoms.T * np.float32(coding.step / STEP_UNITS))
+
+
+def _rotated_back(layout: Layout, sections: Sections, secrets: PageSecrets) -> NDArray[np.float32]:
+    groups = unpack_patches(layout, sections.patches).reshape(layout.rotations, -1, layout.patch_size)
+    for index, group in enumerate(groups):
+        group[:] = group @ keyed.rotation(secrets, layout.patch_size, index)
+    return groups
 
 
 def _atoms(layout: Layout, model: bytes, kept: bytes, secrets: PageSecrets, options: Decrypt) -> NDArray[np.float32]:
