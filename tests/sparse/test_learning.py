@@ -63,6 +63,11 @@ def test_scikit_learn_can_clone_and_pipe_it():
         (lambda: MOD(3, dict_init=np.eye(4)).fit(np.eye(4)), "dict_init"),
         (lambda: MOD().transform(np.eye(4)), "call fit"),
         (lambda: MOD().set_params(alpha=1), "alpha"),
+        (lambda: to_patches(np.ones(5)), "dimensions"),
+        (lambda: to_patches(np.ones((0, 5))), "one pixel"),
+        (lambda: to_patches(np.eye(5), 0), "side of a patch"),
+        (lambda: from_patches(np.ones((4, 64)), 16, 100), "do not cover"),
+        (lambda: from_patches(np.ones((4, 60)), 14, 14), "do not cover"),
     ],
 )
 def test_misuse_is_named(misuse, message):

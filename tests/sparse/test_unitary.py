@@ -31,6 +31,7 @@ def test_complex_transforms_have_uniform_eigenphases():
     assert stats.kstest(phases, stats.uniform(-np.pi, 2 * np.pi).cdf).pvalue > 1e-3
 
 
-def test_the_wrong_number_of_bytes_is_refused():
-    with pytest.raises(bp.UsageError, match="give 128"):
-        random_unitary(bytes(32), 4)
+@pytest.mark.parametrize(("key", "message"), [(bytes(32), "give 128"), (128, "not bytes"), ("x" * 128, "not bytes")])
+def test_anything_but_the_right_number_of_bytes_is_refused(key, message):
+    with pytest.raises(bp.UsageError, match=message):
+        random_unitary(key, 4)

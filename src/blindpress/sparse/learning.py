@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csc_array, csr_array, issparse
 
 from blindpress.errors import UsageError
 from blindpress.sparse.arrays import numeric, require_count, require_finite, unit_length, working_dtype
@@ -15,7 +15,8 @@ from blindpress.sparse.pursuit import omp
 from blindpress.sparse.updates import optimal_directions, rank_one_sweep
 
 _LEAST_SIGNALS_PER_ATOM = 16
-_FULL_SPARSITY_FROM = 0.8
+# The schedule, as the progress goes from 0 to 1. High powers keep most iterations cheap and bold.
+_SAMPLE_POWER, _STRIDE_POWER, _FULL_SPARSITY_FROM = 6, 8, 0.8
 _TWIN_CORRELATION = 0.99
 
 
@@ -76,7 +77,7 @@ class DictionaryLearner(abc.ABC):
         self.error_: list[float] = []
         for iteration in range(1, self.max_iter + 1):
             progress = iteration / self.max_iter
-            wanted = max(round(len(signals) * progress**6), _LEAST_SIGNALS_PER_ATOM * len(atoms))
+            wanted = max(round(len(signals) * progress**_SAMPLE_POWER), _LEAST_SIGNALS_PER_ATOM * len(atoms))
             sample = signals[_choose(random, len(signals), wanted)].astype(dtype, copy=False)
             codes = self._code(atoms, sample, self._sparsity_at(progress)).tocsr()
             sample /= peak  # Sums of squares must neither overflow nor vanish.
@@ -84,7 +85,7 @@ class DictionaryLearner(abc.ABC):
             residuals = sample - codes.T @ atoms
             self.error_.append(float(np.linalg.norm(residuals) / (np.linalg.norm(sample) or 1)))
             moves = unit_length(self._improve(atoms, codes, residuals), axis=1)[0] - atoms
-            atoms = unit_length(atoms + (2 - progress**8) * moves, axis=1)[0].astype(dtype)
+            atoms = unit_length(atoms + (2 - progress**_STRIDE_POWER) * moves, axis=1)[0].astype(dtype)
             _replace_idle(atoms, np.diff(codes.indptr), residuals)
         self.components_, self.n_features_in_, self.n_iter_ = atoms, signals.shape[1], self.max_iter
         return self
@@ -118,9 +119,16 @@ class DictionaryLearner(abc.ABC):
         transformer = TransformerTags(preserves_dtype=["float64", "float32"])
         return Tags(estimator_type=None, target_tags=TargetTags(required=False), transformer_tags=transformer)
 
-    def _code(self, atoms: NDArray[Any], signals: NDArray[Any], sparsity: int | None) -> Any:
-        rules = ("tolerance", "min_gain", "order_recursive", "threads")
-        return omp(atoms.T, signals.T, sparsity=sparsity, **{rule: getattr(self, rule) for rule in rules})
+    def _code(self, atoms: NDArray[Any], signals: NDArray[Any], sparsity: int | None) -> csc_array:
+        return omp(
+            atoms.T,
+            signals.T,
+            sparsity=sparsity,
+            tolerance=self.tolerance,
+            min_gain=self.min_gain,
+            order_recursive=self.order_recursive,
+            threads=self.threads,
+        )
 
     def _sparsity_at(self, progress: float) -> int | None:
         if self.sparsity is None or self.dict_init is not None:

@@ -17,7 +17,7 @@ from blindpress.sparse.blas import one_blas_thread
 from blindpress.sparse.direct import pursue_directly
 from blindpress.sparse.gram import DEFERRED, GramPursuit
 
-_CHUNK_BYTES = 1 << 19  # A copy of this many bytes of signals is still in cache when the pursuit reads it.
+_CHUNK_BYTES = 1 << 20  # A copy of this many bytes of signals is still in cache when the pursuit reads it.
 _CHUNK_SIGNALS = (48, 2500)
 _ROUND_BYTES = 8 << 20  # Codes wait in buffers of this size before they join the result.
 
@@ -162,8 +162,14 @@ def omp(
     >>> omp(np.eye(3), [[1.0], [-5.0], [2.0]], tolerance=1.5).toarray().ravel().round(9).tolist()
     [0.0, -5.0, 2.0]
     """
-    rules = {"sparsity": sparsity, "tolerance": tolerance, "min_gain": min_gain, "order_recursive": order_recursive}
-    return Coder(dictionary).omp(signals, threads=threads, **rules)  # type: ignore[arg-type]
+    return Coder(dictionary).omp(
+        signals,
+        sparsity=sparsity,
+        tolerance=tolerance,
+        min_gain=min_gain,
+        order_recursive=order_recursive,
+        threads=threads,
+    )
 
 
 def _tolerances(tolerance: ArrayLike | None, total: int) -> NDArray[np.float64]:
@@ -193,9 +199,8 @@ class _Codes:
         ends = self._ends[self._columns + 1 :][: len(counts)]
         ends[:] = start + counts.cumsum()
         self._columns += len(counts)
-        for array, pieces in zip(
-            (self._support, self._values), zip(*map(Batch.entries, batches), strict=True), strict=True
-        ):
+        supports, values = zip(*(batch.entries() for batch in batches), strict=True)
+        for array, pieces in (self._support, supports), (self._values, values):
             array.resize(ends[-1], refcheck=False)
             np.concatenate(pieces, out=array[start:])
         if not np.isfinite(self._values[start:]).all():

@@ -53,7 +53,11 @@ def random_unitary(
     """
     matrices = 1 if count is None else count
     require_count(matrices, "the count of transforms", 1)
-    stream, needed = bytes(random_bytes), matrices * unitary_bytes(size, dtype)
+    try:
+        stream = memoryview(random_bytes).tobytes()  # type: ignore[arg-type]  # `bytes` would take a count, for zeros.
+    except TypeError:
+        raise UsageError("the random bytes are not bytes", "give a secret stream, such as token_bytes makes") from None
+    needed = matrices * unitary_bytes(size, dtype)
     if len(stream) != needed:
         raise UsageError(f"there are {len(stream):,} random bytes", f"give {needed:,}, as unitary_bytes counts them")
     uniform = ((np.frombuffer(stream, "<u8") >> 12) + 0.5).reshape(matrices, -1, 2) / 2**52
