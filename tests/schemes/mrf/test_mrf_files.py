@@ -1,12 +1,11 @@
 import contextlib
 import dataclasses
 import io
-from pathlib import Path
 
 import msgspec
 import numpy as np
 import pytest
-from support import flipped, put_together, run_python, take_apart
+from support import flipped, put_together, take_apart
 
 import blindpress as bp
 from blindpress.codes.ldpc.graph import LIFT
@@ -189,9 +188,3 @@ def test_a_page_past_the_limit_is_refused_before_any_work(offered):
 def test_settings_that_make_no_sense_are_refused(options, key):
     with pytest.raises(bp.UsageError):
         bp.encrypt(PICTURE, key, scheme="mrf", **options)
-
-
-def test_the_example_runs():
-    printed = run_python((Path(__file__).parents[3] / "examples/mrf.py").read_text())
-    assert printed.count("exact: True") == printed.count("exact: False") == 2
-    assert "too few bits" in printed

@@ -61,6 +61,21 @@ def _sweep(
     exchanged: NDArray[np.int16],
     partial: NDArray[np.int16],
 ) -> int:
+    """Run one layered iteration, and count the failing checks.
+
+    Parameters
+    ----------
+    strengths : ndarray of int16, shape (32 * rows,)
+        Negative where a check must equal 1.
+    messages : ndarray of int16, shape (32 * edges,)
+        What each check last sent through each of its edges.
+    ordered : ndarray of int16, shape (32 * columns,)
+        Room for the beliefs in the code's order, followed by known zeros.
+    words : ndarray of uint32, shape (columns,)
+        Receives the likelier value of each bit.
+    exchanged, partial : ndarray of int16
+        Scratch for `replies`.
+    """
     for bit in range(len(places)):
         ordered[bit] = beliefs[places[bit]]
     lanes = lane_numbers(splat(np.int16(0), LIFT))

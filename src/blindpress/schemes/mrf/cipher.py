@@ -1,5 +1,7 @@
 """The stream cipher and the tags, which owner and receiver share."""
 
+from collections.abc import Sequence
+
 import msgspec
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +36,6 @@ def tagged_pixels(share: int, page: NDArray[np.uint8], kept: NDArray[np.bool_]) 
     return f"mrf share {share}", np.packbits(page & kept)
 
 
-def tagged_entries(entries: tuple[Entry, ...]) -> tuple[str, bytes]:
+def tagged_entries(entries: Sequence[Entry]) -> tuple[str, bytes]:
     """Return the label and the message of the tag over a menu."""
     return "mrf menu", msgspec.msgpack.encode(entries)

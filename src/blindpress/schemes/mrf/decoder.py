@@ -79,9 +79,10 @@ def decode(
         bits = solve(level, model[level.kind], page, length, received[: length.bits], watch=watch)
         if bits is None:
             return None
-        lattice = level.lattice(page).copy()
+        lattice = level.lattice(page).copy()  # A strided view cannot be flattened in place.
         lattice.ravel()[level.places] = bits
-        level.lattice(page)[:], received = lattice, received[length.bits :]
+        level.lattice(page)[:] = lattice
+        received = received[length.bits :]
     return page
 
 

@@ -82,6 +82,15 @@ def _sweep(
 
     Couplings only look ahead, so a belief can change as soon as its own couplings are done. That is done for a
     few thousand pixels at a time, which are still in the cache.
+
+    Parameters
+    ----------
+    inside : ndarray of int16, with the shape of `beliefs`
+        All ones at a pixel, and zero in the gaps and margins.
+    support : ndarray of int16, with the shape of `beliefs`
+        The sum of the couplings' last messages to each pixel.
+    backward, forward : ndarray of int16, shape (couplings, len(beliefs))
+        The last message to each coupling's first pixel, and to its second.
     """
     size, batch = len(beliefs), 64 * LIFT
     for start in range(margin, size - margin, batch):

@@ -7,7 +7,7 @@ from blindpress.codes.ldpc.graph import LIFT
 from blindpress.schemes.mrf.layout import Level
 from blindpress.schemes.mrf.sections import Length
 
-_RESOLUTION = 2**20
+_RESOLUTION = 2**20  # Rates are bisected as whole numbers of these parts of 1.
 
 
 def guess_lengths(levels: Sequence[Level], code_rate: float, doping_rate: float) -> tuple[Length, ...]:
@@ -32,10 +32,10 @@ def guess_lengths(levels: Sequence[Level], code_rate: float, doping_rate: float)
 def lengths_within(levels: Sequence[Level], bits: int, doping_rate: float) -> tuple[Length, ...]:
     """Return the longest guess that takes at most `bits`, or failing that the shortest."""
 
-    def guess(step: int) -> tuple[Length, ...]:
-        return guess_lengths(levels, step / _RESOLUTION, doping_rate)
+    def guess(code_rate: int) -> tuple[Length, ...]:
+        return guess_lengths(levels, code_rate / _RESOLUTION, doping_rate)
 
-    def fits(step: int) -> bool:
-        return sum(length.bits for length in guess(step)) <= bits
+    def fits(code_rate: int) -> bool:
+        return sum(length.bits for length in guess(code_rate)) <= bits
 
     return guess(bisect.bisect_left(range(_RESOLUTION), True, key=fits))

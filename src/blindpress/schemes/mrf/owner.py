@@ -41,20 +41,17 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
     parameters, model_name = parameters_for(options)
     model = model_of(parameters, model_name)
     shares = sorted({*_TENTHS, share_of(options.rd)})
-    measured = {"none": [], "exact": [share_of(options.rd), WHOLE], "all": shares}[offers]
-
-    def enter(share: int) -> tuple[Entry, float | None]:
-        kept, plan, error_rate = kept_pixels(parameters, page.shape, share), Plan(share), None
+    measured = {"none": set(), "exact": {share_of(options.rd), WHOLE}, "all": set(shares)}[offers]
+    entries, error_rates = [], {}
+    for share in shares:  # One at a time, since each search holds a graph of the whole page.
+        kept, plan = kept_pixels(parameters, page.shape, share), Plan(share)
         if share in measured:
             plan = Plan(share, shortest_lengths(levels_of(parameters, kept), model, page, workers, options.rc))
-            error_rate = float(np.mean(fill(model["fill"], page, kept) != page)) if share < WHOLE else None
-            workers.advance(1 / len(set(measured)))
-        return Entry(plan, secrets.tag(*tagged_pixels(share, page, kept))), error_rate
-
-    # One share at a time, since each search holds a graph of the whole page.
-    outcomes = [enter(share) for share in shares]
-    entries = tuple(entry for entry, _ in outcomes)
-    private = Private(options.threshold is not None, {e.plan.name: rate for e, rate in outcomes if rate is not None})
-    menu = Menu(entries, secrets.tag(*tagged_entries(entries)))
+            if share < WHOLE:
+                error_rates[plan.name] = float(np.mean(fill(model["fill"], page, kept) != page))
+            workers.advance(1 / len(measured))
+        entries.append(Entry(plan, secrets.tag(*tagged_pixels(share, page, kept))))
+    private = Private(options.threshold is not None, error_rates)
+    menu = Menu(tuple(entries), secrets.tag(*tagged_entries(entries)))
     sections = write_sections(menu, page ^ keystream(secrets, *page.shape))
     return Sealed(sections, msgspec.msgpack.encode(parameters), model_name, msgspec.msgpack.encode(private))

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.codes.ldpc.graph import LIFT
 from blindpress.native.workers import Workers
 from blindpress.schemes.mrf.decoder import MAX_SWEEPS, solve
 from blindpress.schemes.mrf.guess import guess_lengths
@@ -28,9 +29,11 @@ class Search:
         self.best = level.raw
 
     def vary_rows(self, doping_rate: float) -> None:
-        self._bisect([Length(int(Length(0, rows).bits * doping_rate), rows) for rows in _ladder(1, self.best.bits)])
+        """Look for fewer checks, with this many doped bits for each."""
+        self._bisect([Length(int(LIFT * rows * doping_rate), rows) for rows in _ladder(1, self.best.bits)])
 
     def vary_doping(self, rows: int) -> None:
+        """Look for fewer doped bits, beside this many rows of checks."""
         self._bisect([Length(doped, rows) for doped in _ladder(0, self.best.bits) if rows])
 
     def _bisect(self, rising: list[Length]) -> None:
