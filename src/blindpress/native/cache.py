@@ -16,7 +16,7 @@ from typing import Any
 from numba.core import caching, config
 
 _SOURCES = Path(__file__).parents[2]
-# Only imports at the top level can reach a kernel. Parsing the files instead would slow every start by 50 ms.
+# Only imports at the top level can reach a kernel. Parsing the files instead would slow every start.
 _IMPORT = re.compile(r"^from (blindpress\S*) import (\([^)]*\)|.*)", re.MULTILINE)
 _configuring = threading.Lock()
 
@@ -36,12 +36,13 @@ class Locator:
 @contextlib.contextmanager
 def watching_imports() -> Iterator[None]:
     """Use `Locator` for the kernels that are defined in the block, and leave other packages' as they are."""
+    settings: Any = config  # Its attributes are made at run time.
     with _configuring:
-        previous, config.CACHE_LOCATOR_CLASSES = config.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
+        previous, settings.CACHE_LOCATOR_CLASSES = settings.CACHE_LOCATOR_CLASSES, f"{__name__}.Locator"
         try:
             yield
         finally:
-            config.CACHE_LOCATOR_CLASSES = previous
+            settings.CACHE_LOCATOR_CLASSES = previous
 
 
 @functools.cache

@@ -58,7 +58,8 @@ class Link:
             headers={"Authorization": f"Bearer {token}", "Accept-Encoding": "identity"},
             timeout=_TIMEOUT,
             # A transport of our own ignores the environment's proxies, which must not see a local relay's token.
-            transport=httpx.HTTPTransport() if _is_loopback(address.host) else None,
+            # Plain HTTP has no certificate to verify, and is spared loading the authorities.
+            transport=httpx.HTTPTransport(verify=address.scheme == "https") if _is_loopback(address.host) else None,
         )
         for needless in "Accept", "Connection", "User-Agent":  # A pull makes many small requests over a thin link.
             del self._http.headers[needless]
