@@ -35,7 +35,7 @@ class Claim:
 def run(data: Path | None, output: Path, threads: int | None) -> Report:
     """Write the figures and their CSV files into `output`. `data` holds Kodak's pictures, or else any photographs."""
     charts.require_matplotlib()
-    store = _store(data) if data else [samples.photograph(96, 144, seed, colour=True) for seed in range(MIN_PICTURES)]
+    store = _store(data) if data else _stand_ins()
     link = Link(store, threads)
     figures, claims = deepnc_figures.draw(link, output), _claims(link)
     comparisons = [Comparison(claim.quantity, f"{claim.paper_db} dB", f"{claim.ours_db:.1f} dB") for claim in claims]
@@ -61,6 +61,12 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
         findings=findings,
         primer=_PRIMER,
     )
+
+
+def _stand_ins() -> list[Picture]:
+    """Return landscapes. The reference is upside down, or it would be so like the others that the mix hid nothing."""
+    *pictures, reference = (samples.photograph(96, 144, seed, colour=True) for seed in range(MIN_PICTURES))
+    return [*pictures, reference[::-1].copy()]
 
 
 def _store(data: Path) -> list[Picture]:
