@@ -86,14 +86,15 @@ class Timings:
             self.cold[label], _ = cold_seconds(["-c", CALL_PICKLE], input=pickle.dumps(call))
         cell = shown(warm)
         if command:
-            seconds, self.peaks[label] = cold_seconds(["-m", "blindpress", *command.split()])
+            seconds, megabytes = cold_seconds(["-m", "blindpress", *command.split()])
+            self.peaks[label] = f"{megabytes:.0f}"
             cell += f" / {shown(seconds)}"
         self.cells[label].append(cell)
         return outcome
 
     def rows(self, title):
         for label, cells in self.cells.items():
-            yield [title, label, shown(self.cold[label]), *cells, f"{self.peaks[label]:.0f}" if self.peaks else ""]
+            yield [title, label, shown(self.cold[label]), *cells, self.peaks.get(label, "")]
             title = ""
 
 
