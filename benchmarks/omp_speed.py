@@ -2,20 +2,30 @@
 
     python benchmarks/omp_speed.py [--threads N] [--signals N] [--shapes 64x256 ...] [--atoms 8 ...]
 
-SPAMS runs the order-recursive variant, so both of ours are timed. Each time is the best of `--repeats` calls, and
-includes preparing the dictionary and building the sparse result.
+SPAMS runs the order-recursive variant, so both of ours are timed. Each time is the best of a tenth of a second's
+calls, or of two, and includes preparing the dictionary and building the sparse result.
 """
 
 import argparse
 import functools
 import itertools
+import time
 import timeit
+from collections.abc import Callable
 
 import numpy as np
 import spams
 from threadpoolctl import threadpool_limits
 
 from blindpress.sparse import omp
+
+
+def best_seconds(coder: Callable[[np.ndarray], object], signals: np.ndarray) -> float:
+    time.sleep(0.05)  # OpenMP's threads spin for a while after SPAMS returns, and would hold a core.
+    times: list[float] = []
+    while len(times) < 2 or sum(times) < 0.1:
+        times.append(timeit.timeit(lambda: coder(signals), number=1))
+    return min(times)
 
 
 def main() -> None:
@@ -25,7 +35,6 @@ def main() -> None:
     parser.add_argument("--dtypes", nargs="+", default=["float32", "float64"])
     parser.add_argument("--signals", type=int, default=10_000)
     parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     random = np.random.default_rng(0)
     print("shape      dtype    atoms  thousand signals/s: SPAMS, OMP, order-recursive     times SPAMS   residuals")
@@ -44,15 +53,9 @@ def main() -> None:
         sample = signals[:, :200]
         with threadpool_limits(arguments.threads):
             errors = [np.linalg.norm(sample - dictionary @ coder(sample)) / np.linalg.norm(sample) for coder in coders]
-            seconds = np.min(
-                [
-                    [timeit.timeit(functools.partial(coder, signals), number=1) for coder in coders]
-                    for _ in range(arguments.repeats)
-                ],
-                axis=0,
-            )
-        rates = "".join(f"{arguments.signals / 1000 / time:10.1f}" for time in seconds)
-        ratios = "".join(f"{seconds[0] / time:7.1f}" for time in seconds[1:])
+            seconds = [best_seconds(coder, signals) for coder in coders]
+        rates = "".join(f"{arguments.signals / 1000 / each:10.1f}" for each in seconds)
+        ratios = "".join(f"{seconds[0] / each:7.1f}" for each in seconds[1:])
         print(f"{shape:10} {dtype:8} {atoms:5} {rates:>48} {ratios}   " + " ".join(f"{e:.4f}" for e in errors))
 
 
