@@ -11,7 +11,7 @@ from numba.core import cgutils, types
 from numba.extending import intrinsic
 
 from blindpress.native import x86
-from blindpress.native.vector import Vector, as_vector, call, common_vector, shuffle
+from blindpress.native.vector import Vector, as_vector, call, common_vector, join, shuffle
 
 
 def _function(typer: Any) -> Any:
@@ -73,6 +73,42 @@ def gather(_: Any, array: Any, index: Any, offsets: Any) -> Any:
         return gathered
 
     return vector(array, index, offsets), emit
+
+
+@_function
+def gather_runs(_: Any, array: Any, index: Any, offsets: Any, length: Any) -> Any:
+    """Read `length` consecutive elements from ``index + offset`` for each lane of `offsets`, one run after another."""
+    if not isinstance(length, types.IntegerLiteral):
+        return None
+    run, runs = Vector(array.dtype, length.literal_value), Vector(array.dtype, length.literal_value * offsets.lanes)
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        start = _address(context, builder, signature, values, run.llvm.element)
+        lanes = (builder.extract_element(values[2], cgutils.int32_t(lane)) for lane in range(offsets.lanes))
+        firsts = (builder.bitcast(builder.gep(start, [lane]), run.llvm.as_pointer()) for lane in lanes)
+        return join(builder, [builder.load(first, align=1) for first in firsts])
+
+    return runs(array, index, offsets, length), emit
+
+
+@_function
+def transpose(_: Any, vector: Any, width: Any) -> Any:
+    """Turn a matrix that lies row by row, `width` lanes to a row, into one that lies column by column.
+
+    Both sides are powers of two, and there are at least 32 lanes.
+    """
+    if not isinstance(width, types.IntegerLiteral):
+        return None
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        # LLVM makes poor code of one wide shuffle. Parting even lanes from odd takes an instruction for every 16.
+        pieces = [shuffle(builder, values[0], range(first, first + 16)) for first in range(0, vector.lanes, 16)]
+        for _ in range(width.literal_value.bit_length() - 1):
+            pairs = list(zip(pieces[::2], pieces[1::2], strict=True))
+            pieces = [shuffle(builder, low, range(first, 32, 2), high) for first in (0, 1) for low, high in pairs]
+        return join(builder, pieces)
+
+    return vector(vector, width), emit
 
 
 @_function

@@ -37,10 +37,18 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, vector.llvm)
 
 
-def shuffle(builder: Any, value: Any, lanes: Any) -> Any:
-    """Emit the vector of the listed lanes of `value`."""
+def shuffle(builder: Any, value: Any, lanes: Any, more: Any = None) -> Any:
+    """Emit the vector of the listed lanes of `value`, whose numbering goes on through `more`."""
     lanes = list(lanes)
-    return builder.shuffle_vector(value, value, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+    return builder.shuffle_vector(value, more or value, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
+
+
+def join(builder: Any, pieces: list[Any]) -> Any:
+    """Emit the concatenation of a power-of-two number of like vectors."""
+    if len(pieces) == 1:
+        return pieces[0]
+    low, high = join(builder, pieces[: len(pieces) // 2]), join(builder, pieces[len(pieces) // 2 :])
+    return shuffle(builder, low, range(2 * low.type.count), high)
 
 
 def as_vector(context: Any, builder: Any, value: Any, kind: Any, vector: Vector) -> Any:
@@ -98,6 +106,15 @@ def _comparison(symbol: str) -> Any:
     )
 
 
+def _divide(builder: Any, vector: Vector, a: Any, b: Any) -> Any:
+    """Processors have no integer division for vectors. That of doubles is exact for lanes of up to 32 bits.
+
+    The quotient is rounded towards zero, so it is Python's only where it is not negative.
+    """
+    doubles = ir.VectorType(ir.DoubleType(), vector.lanes)
+    return builder.fptosi(builder.fdiv(builder.sitofp(a, doubles), builder.sitofp(b, doubles)), vector.llvm)
+
+
 _INSTRUCTIONS = {
     "add": ["add"],
     "sub": ["sub"],
@@ -113,6 +130,7 @@ for _name, _instructions in _INSTRUCTIONS.items():
     _define_binary(getattr(operator, f"__i{_name}__"), _instruction(*_instructions))
 for _name, _symbol in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "==", "ne": "!="}.items():
     _define_binary(getattr(operator, _name), _comparison(_symbol), compares=True)
+_define_binary(operator.floordiv, _divide)
 _define_unary(operator.neg, lambda builder, a: builder.neg(a))
 _define_unary(operator.invert, lambda builder, a: builder.not_(a))
 _define_unary(abs, lambda builder, a: call(builder, "llvm.abs.{}", a.type, a, cgutils.false_bit))

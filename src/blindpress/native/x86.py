@@ -5,7 +5,7 @@ from typing import Any
 from llvmlite import ir
 from numba.core import cgutils
 
-from blindpress.native.vector import call, shuffle
+from blindpress.native.vector import call, join, shuffle
 
 
 def permute(context: Any, builder: Any, value: Any, numbers: Any) -> Any:
@@ -23,21 +23,12 @@ def dot_pairs(context: Any, builder: Any, a: Any, b: Any) -> Any:
         if _has_feature(context, feature) and a.type.count % lanes == 0:
             sums, starts = ir.VectorType(cgutils.int32_t, lanes // 2), range(0, a.type.count, lanes)
             pieces = ([shuffle(builder, value, range(start, start + lanes)) for value in (a, b)] for start in starts)
-            return _join(builder, [call(builder, f"llvm.x86.{name}", sums, *piece) for piece in pieces])
+            return join(builder, [call(builder, f"llvm.x86.{name}", sums, *piece) for piece in pieces])
     return None
 
 
 def _has_feature(context: Any, feature: str) -> bool:
     return f"+{feature}" in context.codegen().magic_tuple()[2].split(",")
-
-
-def _join(builder: Any, pieces: list[Any]) -> Any:
-    """Emit the concatenation of a power-of-two number of like vectors."""
-    if len(pieces) == 1:
-        return pieces[0]
-    low, high = _join(builder, pieces[: len(pieces) // 2]), _join(builder, pieces[len(pieces) // 2 :])
-    lanes = 2 * low.type.count
-    return builder.shuffle_vector(low, high, ir.Constant(ir.VectorType(cgutils.int32_t, lanes), list(range(lanes))))
 
 
 def _permute_by_bytes(builder: Any, value: Any, numbers: Any) -> Any:
@@ -53,4 +44,4 @@ def _permute_by_bytes(builder: Any, value: Any, numbers: Any) -> Any:
             is_here = builder.icmp_signed(">=", wanted, words([first] * 16))
             piece = builder.select(is_here, builder.bitcast(found, words), piece)
         pieces.append(piece)
-    return _join(builder, pieces)
+    return join(builder, pieces)

@@ -84,7 +84,7 @@ def decode(
     while start < padded:
         size = segment_at(start, padded, grade, code.variance)[0]
         _reach_segment(tree, found, start, size)
-        _solve(tree[size : 2 * size], lengths[count], syndrome, at, ranking, code, workspace, found[start:])
+        _solve(tree[: 2 * size], lengths[count], syndrome, at, ranking, code, workspace, found[start:])
         start, at, count = start + size, at + lengths[count], count + 1
         while size < padded and not start & size:
             join_halves(found, start - 2 * size, size, own_lanes())
@@ -145,10 +145,10 @@ def _search(llrs: Buffer, ranks: Any, code: Code, workspace: Any) -> int:
     if simd.least(weakest) > 0:
         return 0
     cost = simd.total(cost_of_zeros(llrs, 0, size)) // _LLR_PER_BIT
-    length, twisted = max(cost - code.head_start, code.step) // code.step * code.step, np.empty_like(llrs)
+    length, trunk = max(cost - code.head_start, code.step) // code.step * code.step, np.empty(2 * size, np.int16)
     while length < size:
-        _twist(llrs, length, code, 1, twisted)
-        if list_decoder.decode(twisted, ranks, length, code.reach, np.bool_(True), *workspace) != LOST:
+        _twist(llrs, length, code, 1, trunk[size:])
+        if list_decoder.decode(trunk, ranks, length, code.reach, np.bool_(True), *workspace) != LOST:
             return length
         length += code.step * (1 + max(length - cost, 0) // _PATIENCE)
     return size
@@ -167,10 +167,11 @@ def _twist(source: Buffer, length: int, code: Code, direction: int, target: Buff
 
 @kernel
 def _solve(
-    llrs: Buffer, length: int, syndrome: Words, at: int, ranking: Any, code: Code, workspace: Any, found: Buffer
+    trunk: Buffer, length: int, syndrome: Words, at: int, ranking: Any, code: Code, workspace: Any, found: Buffer
 ) -> None:
     """Decode a segment as any word with its syndrome, plus the likeliest word whose syndrome is zero."""
-    size = len(llrs)
+    size = len(trunk) // 2
+    llrs = trunk[size:]
     if not length:
         for i in range(size):
             found[i] = llrs[i] >> 15
@@ -187,7 +188,7 @@ def _solve(
         simd.store(found, i, flip)
         simd.store(llrs, i, (simd.load(llrs, i, PATHS) ^ flip) - flip)
     if length < size:
-        lane = list_decoder.decode(llrs, ranking[1, size : 2 * size], length, code.reach, np.bool_(False), *workspace)
+        lane = list_decoder.decode(trunk, ranking[1, size : 2 * size], length, code.reach, np.bool_(False), *workspace)
         for i in range(size):
             found[i] ^= workspace[1][i * PATHS + lane]
     _twist(found[:size], length, code, -1, found)

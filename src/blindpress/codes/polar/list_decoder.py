@@ -24,11 +24,17 @@ Buffer = NDArray[np.int16]
 
 
 @inline
+def _fine_softplus(sizes: Any) -> Any:
+    """Approximate ``log2(1 + 2**-x)`` by a quartic, in 2048ths of an LLR's unit, for lanes that are not negative."""
+    near = simd.subtract_saturating(255, simd.reinterpret(sizes, np.uint16))
+    square = simd.convert(near * near, np.uint32)
+    return simd.convert(square * square >> 16, np.uint16)
+
+
+@inline
 def softplus(sizes: Any) -> Any:
-    """Approximate ``log2(1 + 2**-x)`` for lanes that are not negative, in the units of an LLR."""
-    unsigned = simd.reinterpret(sizes, np.uint16)
-    near = simd.subtract_saturating(128, unsigned)
-    return simd.reinterpret(simd.maximum(near * near >> 9, simd.subtract_saturating(256, unsigned) >> 5), np.int16)
+    """Return the code length of the likelier bit, given the size of its LLR and in the same units."""
+    return simd.reinterpret(_fine_softplus(sizes) + 1000 >> 11, np.int16)
 
 
 @inline
@@ -47,8 +53,16 @@ def enter_first_half(llrs: Buffer, half: int) -> None:
     for at in range(half, 2 * half, PATHS):
         first, second = simd.load(llrs, at + half, PATHS), simd.load(llrs, at + 2 * half, PATHS)
         low, high = simd.minimum(abs(first), abs(second)), simd.maximum(abs(first), abs(second))
-        size = simd.maximum(low - softplus(high - low) + softplus(simd.add_saturating(high, low)), 1)
+        doubt = _fine_softplus(high - low) - _fine_softplus(high + low) + 1000 >> 11
+        size = simd.maximum(low - simd.reinterpret(doubt, np.int16), 1)
         simd.store(llrs, at, simd.where(first ^ second < 0, -size, size))
+
+
+@inline
+def _given_sum(first: Any, second: Any, sums: Any) -> Any:
+    """Return the LLRs of bits of a second half, given those of both halves and the masks of their decided `sums`."""
+    llr = simd.maximum(simd.add_saturating((first ^ sums) - sums, second), -SUREST)
+    return simd.where(llr == 0, second >> 15 | 1, llr)
 
 
 @inline
@@ -57,9 +71,28 @@ def enter_second_half(llrs: Buffer, half: int, bits: Buffer, sums_at: int, origi
     for at in range(half, 2 * half, PATHS):
         first = simd.permute(simd.load(llrs, at + half, PATHS), origin)
         second = simd.permute(simd.load(llrs, at + 2 * half, PATHS), origin)
-        flip = simd.load(bits, sums_at + at - half, PATHS)
-        llr = simd.maximum(simd.add_saturating((first ^ flip) - flip, second), -SUREST)
-        simd.store(llrs, at, simd.where(llr == 0, second >> 15 | 1, llr))
+        simd.store(llrs, at, _given_sum(first, second, simd.load(bits, sums_at + at - half, PATHS)))
+
+
+@inline
+def _leave_trunk(trunk: Buffer, llrs: Buffer, half: int, bits: Buffer, sums_at: int) -> None:
+    """Enter the second half of a node of the trunk, whose own LLRs are the same for every path."""
+    for i in range(half):
+        first = simd.splat(trunk[np.uint64(2 * half + i)], PATHS)
+        second = simd.splat(trunk[np.uint64(3 * half + i)], PATHS)
+        simd.store(llrs, (half + i) * PATHS, _given_sum(first, second, simd.load(bits, (sums_at + i) * PATHS, PATHS)))
+
+
+@inline
+def _clear(bits: Buffer, start: int, size: int) -> None:
+    for at in range(start * PATHS, (start + size) * PATHS, PATHS):
+        simd.store(bits, at, simd.splat(np.int16(0), PATHS))
+
+
+@inline
+def _is_mixed(ranks: Any, length: int, start: int, size: int) -> Any:
+    """Say whether some outputs of a node are known, and some not. Its first has the lowest rank, its last the highest."""
+    return ranks[np.uint64(start)] < length <= ranks[np.uint64(start + size - 1)]
 
 
 @inline
@@ -88,12 +121,13 @@ def _keys(trails: Any, flipped: int) -> Any:
 @inline
 def _decide(llrs: Buffer, span: int, bits: Buffer, start: int, costs: Any, reach: int, forks: Buffer) -> Any:
     """Decide a node with no known output: take the likelier bits, and fork wherever the other could make the list."""
-    weakest = simd.splat(np.int16(SUREST), PATHS)
+    weakest, cost = simd.splat(np.int16(SUREST), PATHS), simd.splat(np.int16(0), PATHS)
     for at in range(span, 2 * span, PATHS):
         llr = simd.load(llrs, at, PATHS)
-        costs += simd.convert(softplus(abs(llr)), np.int32)
+        cost = simd.add_saturating(cost, softplus(abs(llr)))
         weakest = simd.minimum(weakest, abs(llr))
         simd.store(bits, start + at - span, llr >> 15)
+    costs += simd.convert(cost, np.int32)
     trails, origin = _trails(costs), own_lanes()
     room = min(simd.greatest(trails), reach) - trails
     if not simd.bitmask(weakest < room):
@@ -125,7 +159,7 @@ def _decide(llrs: Buffer, span: int, bits: Buffer, start: int, costs: Any, reach
 
 @compiler(_nrt=False)
 def decode(
-    source: Buffer,
+    trunk: Buffer,
     ranks: Any,
     length: int,
     reach: int,
@@ -138,8 +172,9 @@ def decode(
 
     Parameters
     ----------
-    source : ndarray of int16, shape (n,)
-        LLRs, none of them zero.
+    trunk : ndarray of int16, shape (2 n,)
+        The LLRs, none of them zero, after as much room. Until the first unknown output all paths are one, so the nodes
+        that lead there are worked out here, a vector of bits at a time.
     ranks : ndarray of uint16, shape (n,)
         The rank of each output.
     reach
@@ -149,23 +184,30 @@ def decode(
     llrs, bits, notes : ndarray of int16
         Room for ``2 n``, ``n`` and ``2 n`` vectors. Bit ``i`` of the result is left in vector ``i`` of `bits`.
     """
-    size = whole = len(source)
-    for i in range(whole):
-        simd.store(llrs, (whole + i) * PATHS, simd.splat(source[i], PATHS))
-    costs = simd.convert(simd.where(own_lanes() == 0, own_lanes(), _WORST), np.int32)
-    ones = simd.splat(np.int16(0), PATHS)
+    size, start, depth = len(ranks), 0, 0
     origins, forks = notes, notes[17 * PATHS :]
-    start = depth = 0
+    while size > PATHS and _is_mixed(ranks, length, start, size):
+        size, depth = size >> 1, depth + 1
+        if ranks[np.uint64(start + size - 1)] < length:
+            _clear(bits, start, size)
+            enter_second_half(trunk, size, bits, start * PATHS, own_lanes())
+            simd.store(origins, depth * PATHS, own_lanes())
+            start += size
+        else:
+            enter_first_half(trunk, size)
+    for i in range(size, 2 * size):
+        simd.store(llrs, i * PATHS, simd.splat(trunk[np.uint64(i)], PATHS))
+
+    costs = simd.convert(simd.where(own_lanes() == 0, own_lanes(), _WORST), np.int32)
+    ones, trunk_depth = simd.splat(np.int16(0), PATHS), depth
     while True:
-        # A node's first output has its lowest rank, and its last the highest.
-        while ranks[np.uint64(start)] < length <= ranks[np.uint64(start + size - 1)]:
+        while _is_mixed(ranks, length, start, size):
             size, depth = size >> 1, depth + 1
             enter_first_half(llrs, size * PATHS)
         origin = own_lanes()
         if ranks[np.uint64(start)] < length:
             costs += cost_of_zeros(llrs, size * PATHS, 2 * size * PATHS)
-            for at in range(start * PATHS, (start + size) * PATHS, PATHS):
-                simd.store(bits, at, simd.splat(np.int16(0), PATHS))
+            _clear(bits, start, size)
         else:
             costs, origin = _decide(llrs, size * PATHS, bits, start * PATHS, costs, reach, forks)
             if expect_zeros:
@@ -183,4 +225,8 @@ def decode(
             best = simd.least(_keys(_trails(costs), 0)) % PATHS
             return LOST if expect_zeros and simd.lane(ones, best) else int(best)
         simd.store(origins, depth * PATHS, origin)
-        enter_second_half(llrs, size * PATHS, bits, (start - size) * PATHS, origin)
+        if depth <= trunk_depth:
+            _leave_trunk(trunk, llrs, size, bits, start - size)
+            trunk_depth = depth - 1
+        else:
+            enter_second_half(llrs, size * PATHS, bits, (start - size) * PATHS, origin)

@@ -66,9 +66,8 @@ def decode(llrs: Buffer, prefix: bytes) -> Bits | None:
     leader = _transformed(outputs)  # Any word with these outputs. The decoder adds one whose outputs are zeros.
 
     tree, candidates, notes = _workspace(len(source))
-    list_decoder.decode(
-        source * (1 - 2 * leader.view(np.int8)), ranks, len(known), _REACH, np.False_, tree, candidates, notes
-    )
+    trunk = np.tile(source * (1 - 2 * leader.view(np.int8)), 2)
+    list_decoder.decode(trunk, ranks, len(known), _REACH, np.False_, tree, candidates, notes)
     missing = int.from_bytes(prefix[:CHECK_BYTES], "little") ^ _check(leader)
     (lanes,) = np.nonzero(_checks_of_lanes(candidates, _weights()) == missing)
     if not len(lanes):
