@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from blindpress.schemes.layered import catalogue
+from blindpress.schemes.layered.efforts import EFFORTS
 from training.layered import examples, fitting, pictures, wavelet
 
 
@@ -35,9 +36,9 @@ SUBJECTS = {
 }
 # Hidden widths and steps of each network, for each model.
 RECIPES = {
-    "documents-fast": ((32,), 6_000),
-    "documents-default": ((96, 32), 20_000),
-    "documents-max": ((320, 96), 14_000),
+    "documents-fast": ((32,), 12_000),
+    "documents-default": ((128, 32), 40_000),
+    "documents-max": ((256, 96), 20_000),
     "photographs-fast": ((32,), 6_000),
     "photographs-default": ((96, 64), 21_000),
     "photographs-max": ((192, 128, 64), 18_000),
@@ -62,18 +63,18 @@ def main() -> None:
 
 
 def build(model: str, train: Path, work: Path) -> dict:
-    kind = model.partition("-")[0]
-    subject, folder, (hidden, steps) = SUBJECTS[kind], work / kind, RECIPES[model]
+    kind, _, effort = model.partition("-")
+    subject, folder, (hidden, steps) = SUBJECTS[kind], work / model, RECIPES[model]
     if not folder.exists():
         random = np.random.default_rng(0)
-        gathered = examples.gather(subject.watcher, subject.pictures(train, random), random)
+        gathered = examples.gather(subject.watcher, EFFORTS[effort], subject.pictures(train, random), random)
         folder.mkdir(parents=True)
         for name in list(gathered):
             np.save(folder / f"{name}.npy", gathered.pop(name))
 
     arrays = subject.tables()
     for network in sorted(path.name.partition(".")[0] for path in folder.glob("*.inputs.npy")):
-        checkpoint = folder / f"{model}-{network}.npz"
+        checkpoint = folder / f"{network}.npz"
         if not checkpoint.exists():
             print(model, network, end=": ", flush=True)
             torch.manual_seed(0)

@@ -11,31 +11,15 @@ from numpy.typing import NDArray
 from blindpress.container.page import Geometry
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.efforts import EFFORTS, Tuning
+from blindpress.schemes.layered.efforts import Effort, Tuning
 from blindpress.schemes.layered.layout import PHASES, pyramid
-from blindpress.schemes.layered.models import document_context, photo_context
+from blindpress.schemes.layered.models import documents, photo_context
 from blindpress.schemes.layered.models.documents import DocumentModel
 from blindpress.schemes.layered.models.network import OUTPUTS
 from blindpress.schemes.layered.models.photographs import PhotoModel, network_name
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import Shuffle, scatter
 from blindpress.schemes.layered.traversal import Traversal
-
-_UNTUNED = replace(EFFORTS["default"], documents=Tuning(8, 1, 0, 0), photographs=Tuning(8, 1, 0, 0))
-_WIDTHS = {"phase": document_context.INPUTS} | {
-    kind: photo_context.regressor_count(channel) + photo_context.SUMMARIES
-    for channel, kind in enumerate(["first", "later"])
-}
-# No input depends on what a network says, so examples can be gathered with networks that say nothing.
-_SILENT = Weights(
-    {
-        f"{kind}{phase}.0": np.zeros((width, OUTPUTS), np.int16)
-        for kind, width in _WIDTHS.items()
-        for phase in range(len(PHASES))
-    }
-    | {"wrapped": np.zeros(1, np.uint16)},
-)
-
 
 @dataclass
 class Examples:
@@ -63,16 +47,27 @@ class Examples:
         return arrays
 
 
+def _silent(widths: dict[str, int]) -> Weights:
+    """Return networks that say nothing. No input depends on what they say, so they will do for gathering."""
+    layers = {f"{name}{phase}.0": (width, OUTPUTS) for name, width in widths.items() for phase in range(len(PHASES))}
+    arrays = {name: np.zeros(shape, np.int16) for name, shape in layers.items()}
+    return Weights(arrays | {"wrapped": np.zeros(1, np.uint32)})
+
+
 class DocumentWatcher(DocumentModel):
     """Keeps about 60,000 busy pixels of a page. The target is 1 for ink."""
 
-    examples: Examples
+    def __init__(self, geometry: Geometry, effort: Effort, examples: Examples) -> None:
+        untuned = replace(effort, documents=replace(effort.documents, tuning=Tuning(16)))
+        super().__init__(geometry, _silent({"phase": documents.input_count(effort.documents)}), untuned, Workers(1))
+        self._examples = examples
 
     def learn(self, prediction, values):
-        busy_in_page = 4 * self._regions.busy_count << self._pass.level  # Detail crowds together at coarse levels.
-        chosen = prediction.busy[self.examples.choose(len(prediction.busy), min(0.2, 60_000 / (busy_in_page + 1)))]
-        inputs, _ = self.describe(prediction, chosen)
-        self.examples.add(f"phase{self._pass.phase}", inputs, values[chosen, None] == 0)
+        part, busy = prediction.part, prediction.sorting.busy
+        busy_in_page = 2 * self._regions.lively_count << self._pass.level  # Detail crowds together at coarse levels.
+        chosen = busy[self._examples.choose(len(busy), min(0.3, 60_000 / (busy_in_page + 1)))]
+        inked = values[part.places[chosen], None] != self._paper
+        self._examples.add(f"phase{self._pass.phase}", self.describe(part, chosen), inked)
         super().learn(prediction, values)
 
 
@@ -92,16 +87,14 @@ class PhotoWatcher(PhotoModel):
         super().learn(prediction, values)
 
 
-def gather(watcher: type, rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:
+def gather(watcher: type, effort: Effort, rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:
     """Walk through every raster with a watcher, and return what it kept."""
     examples, workers = Examples(random), Workers(1)
     for raster in rasters:
         geometry = Geometry(*raster.samples.shape, raster.depth)
-        model = watcher(geometry, _SILENT, _UNTUNED, workers)
-        model.examples = examples
         stream = np.frombuffer(random.bytes(2 * geometry.pixels), np.uint8)
         shuffle = Shuffle(lambda size, offset, stream=stream: stream[offset : offset + size], geometry.pixels)
-        traversal = Traversal(model, shuffle, workers)
+        traversal = Traversal(watcher(geometry, effort, examples), shuffle, workers)
         for current in (one for stage in pyramid(geometry) for one in stage.passes):
             truth = np.empty(current.size, np.uint16)
             scatter(raster.samples[current.lattice()], shuffle.slots(current.size), truth)

@@ -10,74 +10,94 @@ EffortName = Literal["fast", "default", "max"]
 
 @dataclass(frozen=True)
 class Tuning:
-    """How hard one model works.
+    """How a model learns from the page.
 
     Attributes
     ----------
     parts
         The model learns after each part of a pass. Parts grow until they are about one in `parts` of it.
     lesson_share, lesson_limit
-        The network is tuned on at most one in `lesson_share` of a part's samples, and on `lesson_limit` in all.
+        A network is tuned on one in `lesson_share` of the samples that it predicted, and on at most `lesson_limit` of
+        a part's.
     rate
         The size of a step of tuning.
     """
 
     parts: int
-    lesson_share: int
-    lesson_limit: int
-    rate: int
+    lesson_share: int = 1
+    lesson_limit: int = 0
+    rate: int = 0
+
+
+@dataclass(frozen=True)
+class DocumentEffort:
+    """The settings for black-and-white pages. The wavelet layout, which has few bits to code too, shares their `code`.
+
+    Attributes
+    ----------
+    calm_size
+        A pixel is calm if this many of its nearest neighbours are paper.
+    sure_llr
+        A pixel bypasses the network if the counts for its nearest neighbours give at least this LLR.
+    table_bits
+        An ordinary page counts patterns in up to ``2**table_bits`` entries. A larger table misses the cache.
+    sweeps
+        How often each pass searches the page for lookalikes.
+    """
+
+    code: Code
+    tuning: Tuning
+    calm_size: int
+    sure_llr: int
+    table_bits: int
+    sweeps: int = 0
+
+
+@dataclass(frozen=True)
+class PhotoEffort:
+    """The settings for other pages.
+
+    Attributes
+    ----------
+    neighbours
+        How many the first channel is predicted from. The later ones have 32 more.
+    fitted
+        Least squares takes in at least this many samples of a part.
+    logistics
+        How many there are in a sample's distribution.
+    """
+
+    code: Code
+    tuning: Tuning
+    neighbours: int
+    fitted: int
+    logistics: int
 
 
 @dataclass(frozen=True)
 class Effort:
-    """The settings for both kinds of page.
-
-    Attributes
-    ----------
-    flat_size
-        This many of its nearest neighbours must agree for a pixel of a document to bypass the network.
-    table_bits
-        An ordinary page counts patterns in up to ``2**table_bits`` entries. A larger table misses the cache.
-    document_code
-        Documents and wavelet planes have few bits to code, and so can afford a finer search for each length.
-    """
-
     name: EffortName
-    documents: Tuning
-    flat_size: int
-    table_bits: int
-    document_code: Code
-    photographs: Tuning
-    photograph_code: Code
+    documents: DocumentEffort
+    photographs: PhotoEffort
 
 
 _EFFORTS = (
     Effort(
         "fast",
-        documents=Tuning(parts=8, lesson_share=1, lesson_limit=0, rate=0),
-        flat_size=8,
-        table_bits=19,
-        document_code=Code(variance=128, step=4, reach=300, head_start=0),
-        photographs=Tuning(parts=2, lesson_share=1, lesson_limit=0, rate=0),
-        photograph_code=Code(variance=48, step=8, reach=256, head_start=-8),
+        DocumentEffort(Code(128, 4, 300, 0), Tuning(8), calm_size=24, sure_llr=224, table_bits=18),
+        PhotoEffort(Code(48, 8, 256, -8), Tuning(2), neighbours=32, fitted=2048, logistics=2),
     ),
     Effort(
         "default",
-        documents=Tuning(parts=8, lesson_share=3, lesson_limit=9216, rate=7000),
-        flat_size=14,
-        table_bits=20,
-        document_code=Code(variance=128, step=2, reach=320, head_start=8),
-        photographs=Tuning(parts=6, lesson_share=4, lesson_limit=16384, rate=3500),
-        photograph_code=Code(variance=64, step=3, reach=320, head_start=2),
+        DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 8, 9216, 7000), calm_size=32, sure_llr=272, table_bits=20),
+        PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 4, 16384, 3500), neighbours=64, fitted=4096, logistics=4),
     ),
     Effort(
         "max",
-        documents=Tuning(parts=32, lesson_share=1, lesson_limit=65536, rate=4000),
-        flat_size=40,
-        table_bits=24,
-        document_code=Code(variance=192, step=1, reach=512, head_start=20),
-        photographs=Tuning(parts=32, lesson_share=1, lesson_limit=65536, rate=1400),
-        photograph_code=Code(variance=160, step=1, reach=512, head_start=20),
+        DocumentEffort(
+            Code(192, 1, 512, 20), Tuning(32, 2, 65536, 4000), calm_size=64, sure_llr=368, table_bits=24, sweeps=4
+        ),
+        PhotoEffort(Code(160, 1, 512, 20), Tuning(32, 1, 65536, 1400), neighbours=96, fitted=4096, logistics=4),
     ),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

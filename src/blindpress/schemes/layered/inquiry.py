@@ -114,5 +114,5 @@ class _Sliced:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._model, name)
 
-    def odds(self, prediction: Any, members: Any) -> OddsOf:
-        return lambda stretch: self._model.odds(prediction, members[stretch])
+    def odds(self, prediction: Any, _: slice) -> OddsOf:
+        return functools.partial(self._model.odds, prediction)

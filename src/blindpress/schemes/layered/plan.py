@@ -39,7 +39,7 @@ class Plan:
 
     @property
     def code(self) -> Code:
-        return self.effort.document_code if self.ladder or is_document(self.geometry) else self.effort.photograph_code
+        return (self.effort.documents if self.ladder or is_document(self.geometry) else self.effort.photographs).code
 
     @property
     def model_name(self) -> str:

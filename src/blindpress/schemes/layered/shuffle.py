@@ -79,7 +79,7 @@ def gather(shuffled: NDArray[Any], slots: NDArray[np.uint32], lattice: NDArray[A
 
 
 @kernel
-def group(
+def deal(
     slots: NDArray[np.uint32], starts: NDArray[np.int64], grain_bits: int
 ) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
     """Sort samples into the parts whose slots begin at `starts`, keeping each part in raster order.
@@ -88,23 +88,20 @@ def group(
 
     Returns
     -------
-    indices : ndarray of uint32
-        The raster index of each member of the first part, then of the second, and so on.
-    members : ndarray of uint32
-        For each slot, which member of its part fills it.
+    indices, places : ndarray of uint32
+        The raster index of each member of the first part, then of the second, and so on; and its slot within its part.
     """
-    indices, members = np.empty_like(slots), np.empty_like(slots)
+    indices, places = np.empty_like(slots), np.empty_like(slots)
     part_of_grain, part = np.empty((len(slots) >> grain_bits) + 1, np.uint32), 0
     for grain in range(len(part_of_grain)):
         part += part + 1 < len(starts) and starts[part + 1] == grain << grain_bits
         part_of_grain[grain] = part
-    filled = np.zeros(len(starts), np.uint32)
+    ends = starts.astype(np.uint64)
     for index in range(len(slots)):
         owner = part_of_grain[slots[index] >> np.uint32(grain_bits)]
-        members[slots[index]] = filled[owner]
-        indices[np.uint64(starts[owner] + filled[owner])] = index
-        filled[owner] += 1
-    return indices, members
+        indices[ends[owner]], places[ends[owner]] = index, slots[index] - starts[owner]
+        ends[owner] += np.uint64(1)
+    return indices, places
 
 
 @kernel

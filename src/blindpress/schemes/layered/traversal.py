@@ -5,16 +5,18 @@ finds them from that syndrome. Either way the model then learns the same bits, a
 """
 
 import functools
+import itertools
 from collections.abc import Callable
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Pass
-from blindpress.schemes.layered.shuffle import Shuffle, group, put
+from blindpress.schemes.layered.shuffle import Shuffle, deal
 
+Indices = NDArray[np.uint32]
 Values = NDArray[np.uint16]
 Llrs = NDArray[np.int16]
 Odds = Callable[[int, Values], Llrs]
@@ -24,6 +26,17 @@ Coder = Callable[[Pass, int, Odds], Values]
 
 Prediction = TypeVar("Prediction")
 _RECYCLED_BYTES = 24 << 20
+
+
+class Part(NamedTuple):
+    """The members of a part in raster order: the index of each in the pass, and its place among the part's slots.
+
+    `progress` is the Q8 share of the pass that is known before it.
+    """
+
+    indices: Indices
+    places: Indices
+    progress: int
 
 
 class Model(Protocol[Prediction]):
@@ -39,17 +52,17 @@ class Model(Protocol[Prediction]):
     def begin(self, current: Pass) -> None:
         """Get ready for a pass."""
 
-    def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
-        """Predict the samples with these ascending raster indices, when a Q8 share `progress` of the pass is known."""
+    def predict(self, part: Part) -> Prediction:
+        """Predict the next part of the pass."""
 
-    def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
-        """Give the odds for the members of a prediction that fill one codeword."""
+    def odds(self, prediction: Prediction, places: slice) -> Odds:
+        """Give the odds for the places of one codeword."""
 
     def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
         """List work that can go on while a prediction's codewords are decoded, in any order or at once."""
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        """Take in the true values of a prediction."""
+        """Take in the true value in each place."""
 
 
 class Traversal:
@@ -57,7 +70,7 @@ class Traversal:
 
     def __init__(self, model: Model[Any], shuffle: Shuffle, workers: Workers) -> None:
         self._model, self._shuffle, self._workers = model, shuffle, workers
-        self._grouped = functools.lru_cache(3)(functools.partial(_group, shuffle))
+        self._dealt = functools.lru_cache(3)(functools.partial(_deal, shuffle))
         # Once it has freed a block this large, glibc keeps smaller ones, and temporaries stop faulting pages in.
         np.empty(_RECYCLED_BYTES, np.uint8)
 
@@ -70,26 +83,24 @@ class Traversal:
 
         parts = current.parts(self._model.parts)
         starts = tuple(current.codewords[part[0]].start for part in parts)
-        jobs = [lambda: self._grouped(current.size, starts), lambda: self._model.begin(current)]
-        (indices, members), _ = self._workers.run(jobs)
+        jobs = [lambda: self._dealt(current.size, starts), lambda: self._model.begin(current)]
+        (indices, places), _ = self._workers.run(jobs)
         shuffled = np.empty(current.size, np.uint16)
-        for part in parts:
-            self._run_part(current, part, indices, members, coder, shuffled)
+        for codewords, (start, stop) in zip(parts, itertools.pairwise([*starts, current.size]), strict=True):
+            part = Part(indices[start:stop], places[start:stop], 256 * start // current.size)
+            self._run_part(current, codewords, part, coder, shuffled[start:stop])
         return shuffled
 
-    def _run_part(self, current: Pass, part: range, indices: Any, members: Any, coder: Coder, shuffled: Values) -> None:
-        start, stop = current.codewords[part[0]].start, current.codewords[part[-1]].stop
-        prediction = self._model.predict(indices[start:stop], 256 * start // current.size)
-        values = np.empty(stop - start, np.uint16)
+    def _run_part(self, current: Pass, codewords: range, part: Part, coder: Coder, values: Values) -> None:
+        prediction, first = self._model.predict(part), current.codewords[codewords[0]].start
 
         def code(codeword: int) -> None:
-            slots = slice(current.codewords[codeword].start, current.codewords[codeword].stop)
-            shuffled[slots] = coder(current, codeword, self._model.odds(prediction, members[slots]))
-            put(values, members[slots], shuffled[slots])
+            places = slice(current.codewords[codeword].start - first, current.codewords[codeword].stop - first)
+            values[places] = coder(current, codeword, self._model.odds(prediction, places))
 
-        self._workers.run([*(functools.partial(code, codeword) for codeword in part), *self._model.chores(prediction)])
+        self._workers.run([*(functools.partial(code, each) for each in codewords), *self._model.chores(prediction)])
         self._model.learn(prediction, values)
 
 
-def _group(shuffle: Shuffle, size: int, starts: tuple[int, ...]) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
-    return group(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)
+def _deal(shuffle: Shuffle, size: int, starts: tuple[int, ...]) -> tuple[Indices, Indices]:
+    return deal(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)

@@ -12,10 +12,9 @@ from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models.canvas import Canvas, Offsets, neighbours
 from blindpress.schemes.layered.models.fixed import ONE, log2
-from blindpress.schemes.layered.models.network import Matrix, new_inputs
+from blindpress.schemes.layered.models.network import Matrix
 from blindpress.schemes.layered.traversal import Values
 
-INK, PAPER = 1, -1
 INPUTS = 128
 KEYS = 16
 
@@ -78,20 +77,18 @@ class DocumentContext:
             1 << min(expected.bit_length() + 2, max(expected.bit_length() - 1, table_bits)), np.uint32
         )
 
-    def describe(self, positions: NDArray[np.uint32], progress: int, keys: NDArray[np.uint32]) -> Matrix:
-        """Return the network's inputs for the pixels at `positions`, and fill a row of `keys` for each.
+    def describe(self, positions: NDArray[np.uint32], progress: int, inputs: Matrix, keys: NDArray[np.uint32]) -> None:
+        """Fill the first `INPUTS` of a row of `inputs`, and a row of `keys`, for each pixel at `positions`.
 
         `progress` is the Q8 share of the pass that is known.
         """
-        inputs = new_inputs(len(positions), INPUTS)
         setting = (ONE, ONE * (self._level == 0), ONE // 4 * min(self._level, 4), progress)
         _describe(self._pixels, self._width, positions, self._runs, self._patterns, inputs, keys)
         _recall(self._counts, keys, setting, inputs)
-        return inputs
 
-    def count(self, keys: NDArray[np.uint32], values: Values) -> None:
-        """Record the outcome of each pixel that was described."""
-        _count(self._counts, keys, values)
+    def count(self, keys: NDArray[np.uint32], inked: Values) -> None:
+        """Record whether each pixel that was described is ink."""
+        _count(self._counts, keys, inked)
 
 
 @inline
@@ -112,7 +109,7 @@ def _describe(pixels: Any, width: int, positions: Any, runs: Any, patterns: Any,
         key = _mix(key, column >> simd.load(patterns, 4 * KEYS, KEYS))
         for word in range(3):
             seen = simd.reinterpret(simd.load(gathered, 2 * (i * _NEIGHBOURS + 32 * word), 64), np.int16) << 8 >> 1
-            simd.store(inputs, i * INPUTS + 32 * word, seen)
+            simd.store(inputs, i * inputs.shape[1] + 32 * word, seen)
             key = _mix(key, simd.load(patterns, word * KEYS, KEYS) & simd.bitmask(seen > 0))
         simd.store(keys, i * KEYS, _mix(key, simd.load(patterns, 2 * KEYS, KEYS) & simd.bitmask(seen == 0)))
 
@@ -133,15 +130,15 @@ def _recall(counts: Any, keys: Any, setting: tuple[int, int, int, int], inputs: 
         tallies = simd.reinterpret(_tallies(counts, keys, i), np.int32)
         ink, paper = tallies >> 8, tallies & 255
         leaning, experience = (log2(3 * ink + 1) - log2(3 * paper + 1)) >> 2, log2(ink + paper + 1) >> 2
-        simd.store(inputs, i * INPUTS + _NEIGHBOURS, simd.convert(leaning, np.int16))
-        simd.store(inputs, i * INPUTS + _NEIGHBOURS + KEYS, simd.convert(experience, np.int16))
+        simd.store(inputs, i * inputs.shape[1] + _NEIGHBOURS, simd.convert(leaning, np.int16))
+        simd.store(inputs, i * inputs.shape[1] + _NEIGHBOURS + KEYS, simd.convert(experience, np.int16))
         inputs[i, 110], inputs[i, 111], inputs[i, 126], inputs[i, 127] = setting
 
 
 @kernel
-def _count(counts: Any, keys: Any, values: Values) -> None:
+def _count(counts: Any, keys: Any, inked: Values) -> None:
     for i in range(len(keys)):
-        tallies, key, shift = _tallies(counts, keys, i), simd.load(keys, i * KEYS, KEYS), 0 if values[i] else 8
+        tallies, key, shift = _tallies(counts, keys, i), simd.load(keys, i * KEYS, KEYS), 8 if inked[i] else 0
         tallies = simd.where(tallies >> shift & 255 == 255, tallies >> 1 & 0x7F7F, tallies) + (1 << shift)
         entries = key & 0xFFFF0000 | tallies
         for pattern in range(_PATTERNS):

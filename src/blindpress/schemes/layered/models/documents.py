@@ -1,6 +1,6 @@
 """The model of black-and-white pages.
 
-Most of a page is flat, and there a counted table gives the odds. A network gives them for the rest.
+A counted table gives the odds wherever it is sure of them, which is most of a page. A network gives them for the rest.
 """
 
 import functools
@@ -14,145 +14,177 @@ from blindpress.container.page import Geometry
 from blindpress.native import simd
 from blindpress.native.jit import brief, kernel
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.efforts import Effort
+from blindpress.schemes.layered.efforts import DocumentEffort, Effort
 from blindpress.schemes.layered.layout import PHASES, Pass
+from blindpress.schemes.layered.models import document_context, lookalikes
 from blindpress.schemes.layered.models.canvas import Canvas
-from blindpress.schemes.layered.models.document_context import INK, KEYS, PAPER, DocumentContext
-from blindpress.schemes.layered.models.fixed import ONE, exp2, log2
-from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward
-from blindpress.schemes.layered.models.regions import WIDEST, Regions
-from blindpress.schemes.layered.models.tuning import BATCH, batch, choose_lessons, descend
+from blindpress.schemes.layered.models.document_context import KEYS, DocumentContext
+from blindpress.schemes.layered.models.fixed import ONE, chance, clip
+from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward, new_inputs
+from blindpress.schemes.layered.models.regions import INK, PAPER, REGIONS, Regions, Sorting
+from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, lesson_count
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
-from blindpress.schemes.layered.traversal import Llrs, Odds, Values
+from blindpress.schemes.layered.traversal import Indices, Llrs, Odds, Part, Values
 
-_DOUBTFUL_LLR = 6 * 32  # The network has little to learn from pixels of which it is surer than this.
 _SUREST_LLR = 20 * 32
+_GREATEST_MISS = 256  # Q10. A pixel that was missed by more is no likelier to be a lesson.
+
+
+def input_count(effort: DocumentEffort) -> int:
+    return document_context.INPUTS + (lookalikes.INPUTS if effort.sweeps else 0)
 
 
 @dataclass(frozen=True)
 class Prediction:
-    """The members of a part. `busy` lists those that the network saw, and `keys` has a row for each of them."""
+    """A part, sorted. `keys` has a row for each busy member."""
 
-    progress: int
-    indices: NDArray[np.uint32]
-    positions: NDArray[np.uint32]
-    regions: NDArray[np.uint8]
-    llrs: Llrs
-    busy: NDArray[np.uint32]
+    part: Part
+    sorting: Sorting
     keys: NDArray[np.uint32]
 
 
 class DocumentModel:
-    """A `traversal.Model` for one page."""
+    """A `traversal.Model` for one page. Whichever colour is commoner at the top of the pyramid counts as paper."""
 
     def __init__(self, geometry: Geometry, weights: Weights, effort: Effort, workers: Workers) -> None:
         self._canvas = Canvas(geometry, 1, np.int8)
         self._networks = [Network.of(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
-        self._tuning, self._effort, self._workers = effort.documents, effort, workers
-        self._tallies = np.zeros((2, 16), np.int64)
+        self._effort, self._workers = effort.documents, workers
+        self._tallies = np.zeros((len(PHASES), 2, REGIONS), np.int32)
+        self._lookalikes: lookalikes.Lookalikes | None = None
         self._homework: list[Callable[[], None]] = []
-        self.parts = self._tuning.parts
+        self.parts = self._effort.tuning.parts
 
     def place(self, top: Pass, values: Values) -> None:
         self._canvas.descend(top.level)
-        self._canvas.inside[0] = np.where(values, PAPER, INK).reshape(top.rows, top.columns)
+        self._paper = np.uint16(2 * values.sum() >= len(values))
+        self._canvas.inside[0] = np.where(values == self._paper, PAPER, INK).reshape(top.rows, top.columns)
 
     def begin(self, current: Pass) -> None:
+        assert current.phase is not None
+        is_new_level, effort = current.level != self._canvas.level, self._effort
         self._canvas.descend(current.level)
-        self._tallies >>= 3
-        self._pass, self._network = current, self._networks[current.phase or 0]
-        self._regions = Regions(
-            self._canvas, current, min(self._effort.flat_size << current.level, WIDEST), self._tallies
-        )
-        expected = self._regions.busy_count + current.size // 32
-        self._context = DocumentContext(self._canvas, current, expected, self._effort.table_bits)
+        self._tallies[current.phase] >>= 2
+        self._pass, self._network = current, self._networks[current.phase]
+        self._regions = Regions(self._canvas, current, effort, self._tallies[current.phase])
+        expected = self._regions.lively_count // 2 + current.size // 64
+        self._context = DocumentContext(self._canvas, current, expected, effort.table_bits)
+        if effort.sweeps and is_new_level:
+            self._lookalikes = lookalikes.Lookalikes(self._canvas, self._workers)
+        if self._lookalikes:
+            self._lookalikes.search(current, self._regions.unsure(), effort.sweeps)
 
-    def predict(self, indices: NDArray[np.uint32], progress: int) -> Prediction:
-        positions = self._canvas.positions(self._pass, indices)
-        regions, llrs, busy = self._regions.predict(indices)
-        keys = np.empty((len(busy), KEYS), np.uint32)
+    def predict(self, part: Part) -> Prediction:
+        sorting = self._regions.sort(part)
+        keys = np.empty((len(sorting.busy), KEYS), np.uint32)
 
-        def predict_busy(rows: slice) -> None:
-            inputs = self._context.describe(take(positions, busy[rows]), progress, keys[rows])
-            _put_llrs(llrs, busy[rows], self._network.evaluate(inputs))
+        def ask(rows: slice) -> None:
+            outputs = self._network.evaluate(self.describe(part, sorting.busy[rows], keys[rows]))
+            _put_llrs(sorting.llrs, part.places, sorting.busy[rows], outputs)
 
-        self._workers.map(predict_busy, batches(len(busy), self._workers.count))
-        return Prediction(progress, indices, positions, regions, llrs, busy, keys)
+        self._workers.map(ask, batches(len(sorting.busy), self._workers.count))
+        return Prediction(part, sorting, keys)
 
-    def describe(self, prediction: Prediction, members: NDArray[np.uint32]) -> tuple[Matrix, NDArray[np.uint32]]:
-        """Return the network's inputs and the keys for some members of a prediction that has not been learned yet."""
-        keys = np.empty((len(members), KEYS), np.uint32)
-        return self._context.describe(take(prediction.positions, members), prediction.progress, keys), keys
+    def describe(self, part: Part, members: Indices, keys: NDArray[np.uint32] | None = None) -> Matrix:
+        """Return the network's inputs for some members of a part that has not been learned yet, and fill `keys`."""
+        positions, inputs = self._positions(part, members), new_inputs(len(members), input_count(self._effort))
+        keys = np.empty((len(members), KEYS), np.uint32) if keys is None else keys
+        self._context.describe(positions, part.progress, inputs, keys)
+        if self._lookalikes:
+            self._lookalikes.describe(positions, inputs)
+        return inputs
 
-    def odds(self, prediction: Prediction, members: NDArray[np.uint32]) -> Odds:
-        return lambda _, __: take(prediction.llrs, members)
+    def odds(self, prediction: Prediction, places: slice) -> Odds:
+        llrs = prediction.sorting.llrs[places]
+        return lambda _, __: -llrs if self._paper else llrs
 
     def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
-        """Finish tuning on the part before, and pick this part's lessons."""
-
-        def pick_lessons() -> None:
-            lessons = _doubtful(prediction.llrs, prediction.busy)
-            lessons = lessons[choose_lessons(len(lessons), len(prediction.busy), self._tuning)]
-            self._lessons = lessons, self.describe(prediction, lessons)[0]
-
-        return [*self._homework, pick_lessons]
+        """Finish tuning on the part before."""
+        return self._homework
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        inputs, answers = self._lessons[1], take(values, self._lessons[0])
-
-        def record() -> None:
-            surprises = self._regions.learn(prediction.indices, prediction.regions, values)
-            self._context.count(self.describe(prediction, surprises)[1], take(values, surprises))
-            self._context.count(prediction.keys, take(values, prediction.busy))
-            _paint(self._canvas.padded.ravel(), prediction.positions, values)
-
-        # Steps of tuning must follow one another. Half overlap the recording, and half the next part's decoding.
-        tune = functools.partial(_tune, self._network, inputs, answers, self._tuning.rate)
-        self._homework = [functools.partial(tune, 1)] if len(answers) else []
-        self._workers.run([record, functools.partial(tune, 0)] if len(answers) else [record])
+        (part, sorting), inked, tuning = (prediction.part, prediction.sorting), values ^ self._paper, self._effort.tuning
+        jobs, self._homework = [functools.partial(self._record, prediction, inked)], []
+        if count := lesson_count(len(sorting.busy), tuning):
+            lessons, answers, weights = _choose_lessons(sorting.llrs, part.places, sorting.busy, inked, count)
+            # Steps of tuning must follow one another. Half overlap the recording, and half the next part's decoding.
+            tune = functools.partial(_tune, self._network, self.describe(part, lessons), answers, weights, tuning.rate)
+            jobs.append(functools.partial(tune, 0))
+            self._homework = [functools.partial(tune, 1)]
+        self._workers.run(jobs)
 
     def infer(self, current: Pass) -> NDArray[np.bool_]:
         """Guess a pass that was not sent: return the likelier bit of each pixel, in raster order."""
         self.begin(current)
-        prediction = self.predict(np.arange(current.size, dtype=np.uint32), 0)
-        self._canvas.padded.ravel()[prediction.positions] = np.where(prediction.llrs < 0, PAPER, INK)
-        return prediction.llrs < 0
+        everything = np.arange(current.size, dtype=np.uint32)
+        part = Part(everything, everything, 0)
+        inked = (self.predict(part).sorting.llrs < 0).astype(np.uint16)
+        self._paint(part, everything, inked)
+        return np.not_equal(inked, self._paper)
+
+    def _positions(self, part: Part, members: Indices) -> Indices:
+        return self._canvas.positions(self._pass, take(part.indices, members))
+
+    def _record(self, prediction: Prediction, inked: Values) -> None:
+        part, sorting = prediction.part, prediction.sorting
+        if len(surprises := self._regions.learn(part, sorting, inked)):
+            self.describe(part, surprises, keys := np.empty((len(surprises), KEYS), np.uint32))
+            self._context.count(keys, np.ones(len(surprises), np.uint16))
+            self._regions.wake(take(part.indices, surprises))
+            self._paint(part, surprises, inked)
+        self._context.count(prediction.keys, take(inked, take(part.places, sorting.busy)))
+        self._paint(part, sorting.lively, inked)
+
+    def _paint(self, part: Part, members: Indices, inked: Values) -> None:
+        positions = self._positions(part, members)
+        _paint(self._canvas.padded.ravel(), positions, part.places, members, inked)
+        if self._lookalikes:
+            self._lookalikes.paint(positions)
 
 
 @brief
-def _put_llrs(llrs: Llrs, members: NDArray[np.uint32], outputs: Matrix) -> None:
+def _put_llrs(llrs: Llrs, places: Indices, members: Indices, outputs: Matrix) -> None:
     for i in range(len(members)):
-        llrs[members[i]] = min(max((outputs[i, 0] + 4) >> 3, -_SUREST_LLR), _SUREST_LLR)
+        llrs[places[members[i]]] = -min(max((outputs[i, 0] + 4) >> 3, -_SUREST_LLR), _SUREST_LLR)
 
 
 @kernel
-def _doubtful(llrs: Llrs, members: NDArray[np.uint32]) -> NDArray[np.uint32]:
-    doubtful, count = np.empty_like(members), np.uint64(0)
-    for member in members:
-        doubtful[count] = member
-        count += np.uint64(abs(llrs[member]) < _DOUBTFUL_LLR)
-    return doubtful[:count]
+def _paint(pixels: NDArray[np.int8], positions: Indices, places: Indices, members: Indices, inked: Values) -> None:
+    for i in range(len(members)):
+        pixels[positions[i]] = INK if inked[places[members[i]]] else PAPER
 
 
 @kernel
-def _tune(network: Network, inputs: Matrix, values: Values, rate: int, parity: int) -> None:
-    for step in range(parity, len(values) // BATCH, 2):
-        signals = forward(network.paired, batch(inputs, step))
-        descend(network, signals, _gradient(signals[-1], batch(values, step)), rate)
+def _choose_lessons(llrs: Llrs, places: Indices, busy: Indices, inked: Values, count: int) -> tuple[Indices, Values, Values]:
+    """Draw `count` busy members in proportion to how far the network missed them, since the rest teach it little.
+
+    Returns the members, whether each is ink, and the Q4 weights that undo the bias.
+    """
+    misses = np.zeros(len(busy) + 16, np.int32)
+    for i in range(len(busy)):
+        place = places[busy[i]]
+        misses[i] = 8 * llrs[place] * (2 * np.int64(inked[place]) - 1)
+    for i in range(0, len(busy), 16):
+        simd.store(misses, i, simd.minimum(chance(simd.load(misses, i, 16)), _GREATEST_MISS) + 1)
+    lessons, (answers, weights) = np.empty(count, np.uint32), np.empty((2, count), np.uint16)
+    total, reached, i = misses[: len(busy)].sum(), 0, -1
+    for lesson in range(count):
+        while reached * count <= lesson * total:
+            reached, i = reached + misses[i + 1], i + 1
+        lessons[lesson], answers[lesson] = busy[i], inked[places[busy[i]]]
+        weights[lesson] = 16 * _GREATEST_MISS // misses[i]
+    return lessons, answers, weights
 
 
 @kernel
-def _gradient(outputs: Matrix, values: Values) -> Matrix:
-    errors = np.zeros_like(outputs)
-    for i in range(len(values)):
-        odds = simd.minimum(simd.convert(simd.load(outputs, i * OUTPUTS, 1), np.int32), 12 * ONE)
-        chance_of_ink = exp2(odds + 26 * ONE - log2(exp2(odds + 16 * ONE) + (1 << 16)))
-        errors[i, 0] = simd.lane(chance_of_ink, 0) - (0 if values[i] else 1 << 10)
-    return errors
-
-
-@kernel
-def _paint(pixels: NDArray[np.int8], positions: NDArray[np.uint32], values: Values) -> None:
-    for i in range(len(positions)):
-        pixels[positions[i]] = PAPER if values[i] else INK
+def _tune(network: Network, inputs: Matrix, inked: Values, weights: Values, rate: int, parity: int) -> None:
+    steps = len(inked) // BATCH
+    for step in range(parity, steps, 2):
+        signals = forward(network.paired, batch(inputs, step, steps))
+        answers, worths = batch(inked, step, steps), batch(weights, step, steps)
+        errors = np.zeros_like(signals[-1])
+        for i in range(BATCH):
+            miss = chance(simd.convert(simd.load(signals[-1], i * OUTPUTS, 1), np.int32)) - (answers[i] << 10)
+            errors[i, 0] = simd.lane(clip(miss * worths[i] >> 4, 8 * ONE), 0)
+        descend(network, signals, errors, rate)

@@ -34,6 +34,13 @@ def exp2(exponents: Any) -> Any:
     return mantissa >> simd.minimum(30 - (exponents >> 8), 31)
 
 
+@inline
+def chance(log_odds: Any) -> Any:
+    """Turn Q8 base-2 log-odds, in int32 lanes, into Q10 probabilities."""
+    log_odds = simd.minimum(log_odds, 12 * ONE)
+    return exp2(log_odds + 26 * ONE - log2(exp2(log_odds + 16 * ONE) + (1 << 16)))
+
+
 @kernel
 def pair_rows(matrix: NDArray[np.int16]) -> NDArray[np.int32]:
     """Interleave each two rows, so that one int32 holds the two int16 of a column. Widths are multiples of 32."""

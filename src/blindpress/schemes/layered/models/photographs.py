@@ -28,7 +28,7 @@ from blindpress.schemes.layered.models.photo_context import (
     is_colour_difference,
     regressor_count,
 )
-from blindpress.schemes.layered.models.tuning import BATCH, batch, choose_lessons, descend
+from blindpress.schemes.layered.models.tuning import BATCH, batch, descend
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.traversal import Odds, Values
 

@@ -1,112 +1,151 @@
-"""Which pixels of a pass lie in flat regions of a document, where a counted table can stand in for the network."""
+"""Which pixels of a pass of a document are so easy that a counted table can stand in for the network."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native import simd
 from blindpress.native.jit import kernel
+from blindpress.schemes.layered.efforts import DocumentEffort
 from blindpress.schemes.layered.layout import PHASES, Pass
 from blindpress.schemes.layered.models.canvas import MARGIN, Canvas, neighbours
 from blindpress.schemes.layered.models.fixed import log2
-from blindpress.schemes.layered.traversal import Values
+from blindpress.schemes.layered.traversal import Indices, Llrs, Part, Values
 
-# A region is BUSY, or flat: 1 to 4 on paper and 5 to 8 on ink, by how many of the further neighbours disagree.
-# WOKEN is added to a flat region near a surprise. The network predicts those pixels as well as the busy ones.
-BUSY, WOKEN = 0, 16
-WIDEST = 64
+INK, PAPER = 1, -1
 
-_FIRST_ON_INK = 5
+# A region has a bit for each of the nearest neighbours, and above those a degree for the ink among the next ones.
+# CALM pixels, with only paper far and wide, are most of a page. They are WOKEN by a surprise nearby.
+_NEAREST, _NEXT = 8, 16
+CALM, WOKEN, _DECODED = range(5 << _NEAREST, (5 << _NEAREST) + 3)
+REGIONS = CALM + 16
+
 _WAKING_REACH = 16
 
 
-class Regions:
-    """The regions of one pass, in raster order. A pixel is flat if its nearest `flat_size` known neighbours agree.
+class Sorting(NamedTuple):
+    """The members of a part that are not calm, and their regions; which of them are busy; and an LLR for every slot."""
 
-    `tallies`, of shape (2, 16), counts ink and paper in each region, and is carried from pass to pass.
+    lively: Indices
+    regions: NDArray[np.uint16]
+    busy: Indices
+    llrs: Llrs
+
+
+class Regions:
+    """The regions of one pass, in raster order. Calm pixels are painted as paper at once, to spare a visit to each.
+
+    `tallies`, of shape (2, `REGIONS`), counts paper and ink in each region, and is carried from level to level.
     """
 
-    def __init__(self, canvas: Canvas, current: Pass, flat_size: int, tallies: NDArray[np.int64]) -> None:
+    def __init__(self, canvas: Canvas, current: Pass, effort: DocumentEffort, tallies: NDArray[np.int32]) -> None:
         assert current.phase is not None
         row, column = PHASES[current.phase]
-        offsets = canvas.offsets([(0, *at) for at in neighbours(current.phase)[0][:WIDEST]])
+        offsets = canvas.offsets([(0, *at) for at in neighbours(current.phase)[0][: effort.calm_size]])
         origin, row_step = canvas.offsets([(0, MARGIN + row, MARGIN + column), (0, 2, 0)])
-        self._tallies, self._columns = tallies, current.columns
-        self._all = _classify(
-            canvas.padded.ravel(), offsets, origin, row_step, current.rows, current.columns, flat_size
-        )
-        self.busy_count = current.size - int(np.count_nonzero(self._all))
+        self._lattice, self._tallies, self._sure_llr = (origin, row_step, current.columns), tallies, effort.sure_llr
+        self._pixels = canvas.padded.ravel()
+        self.all, self.lively_count = _classify(self._pixels, offsets, self._lattice, current.rows)
 
-    def predict(self, indices: NDArray[np.uint32]) -> tuple[NDArray[np.uint8], NDArray[np.int16], NDArray[np.uint32]]:
-        """Return the region of each member of a part, its LLR if it is flat, and which members are not."""
-        return _predict(self._all, indices, self._tallies)
+    def sort(self, part: Part) -> Sorting:
+        """Find the members that the table is not sure of. The LLRs are those of paper, and only the table's."""
+        return Sorting(*_sort(self.all, part.indices, part.places, _table(self._tallies), self._sure_llr))
 
-    def learn(self, indices: NDArray[np.uint32], regions: NDArray[np.uint8], values: Values) -> NDArray[np.uint32]:
-        """Count the flat members of a part, and return those that were a surprise.
+    def unsure(self) -> NDArray[np.bool_]:
+        """Say for each pixel whether it would be busy now."""
+        return (abs(_table(self._tallies)) < self._sure_llr)[self.all] & (self.all != CALM)
 
-        A rule thinner than the level above can show appears out of nowhere, so a surprise wakes its row and column.
-        """
-        return _learn(self._all, self._columns, indices, regions, values, self._tallies)
+    def learn(self, part: Part, sorting: Sorting, inked: Values) -> Indices:
+        """Count a part, given which of its slots hold ink, and return the calm members that do."""
+        return _count(part.places, sorting.lively, sorting.regions, inked, self._tallies)
+
+    def wake(self, indices: Indices) -> None:
+        """Hand the row and column of surprises to the network. A thin rule appears out of nowhere, and goes on."""
+        _wake(self.all, indices, self._pixels, self._lattice)
 
 
 @kernel
-def _classify(pixels: Any, offsets: Any, origin: int, row_step: int, rows: int, columns: int, flat_size: int) -> Any:
-    regions = np.empty(rows * columns + 32, np.uint8)
+def _classify(pixels: NDArray[np.int8], offsets: Any, lattice: tuple[int, int, int], rows: int) -> Any:
+    origin, row_step, columns = lattice
+    regions, lively_count = np.empty(rows * columns + 32, np.uint16), 0
+    lanes = simd.lane_numbers(simd.splat(np.int16(0), 32))
     for row in range(rows):
+        # Vectors span 32 pixels of the pass, in their even bytes. The next row overwrites what runs past this one.
         for column in range(0, columns, 32):
-            # The next row overwrites the lanes that run past the end of this one.
             at = origin + row * row_step + 2 * column
-            near = far = simd.splat(np.int8(0), 64)
-            for neighbour in range(flat_size):
-                near += simd.load(pixels, at + offsets[neighbour], 64)
-            for neighbour in range(flat_size, WIDEST):
-                far += simd.load(pixels, at + offsets[neighbour], 64)
-            dissent = WIDEST - flat_size - simd.where(near > 0, far, -far)
-            region = simd.convert(near > 0, np.int8) * (_FIRST_ON_INK - 1) + 1
-            for threshold in 0, 6, 20:
-                region += simd.convert(dissent > threshold, np.int8)
-            region = simd.where(abs(near) == flat_size, region, BUSY)
-            simd.store(regions, row * columns + column, simd.convert(simd.reinterpret(region, np.uint16), np.uint8))
-    return regions[: rows * columns]
+            pattern = near = simd.splat(np.int8(0), 64)
+            for neighbour in range(_NEAREST):
+                pattern = simd.where(simd.load(pixels, at + offsets[neighbour], 64) > 0, pattern + pattern + 1, pattern + pattern)
+            for neighbour in range(_NEAREST, _NEAREST + _NEXT):
+                near += simd.maximum(simd.load(pixels, at + offsets[neighbour], 64), 0)
+            far = near
+            for neighbour in range(_NEAREST + _NEXT, len(offsets)):
+                far += simd.maximum(simd.load(pixels, at + offsets[neighbour], 64), 0)
+            region = simd.reinterpret(pattern, np.uint16) & 255
+            for threshold in 0, 4, 11, 15:
+                region += simd.convert(simd.reinterpret(near, np.uint16) & 255 > threshold, np.uint16) << _NEAREST
+            is_calm = simd.reinterpret(pattern | far, np.uint16) & 255 == 0
+            simd.store(regions, row * columns + column, simd.where(is_calm, CALM, region))
+        for column in range(0, columns, 32):
+            at, is_inside = origin + row * row_step + 2 * column, lanes < min(columns - column, 32)
+            is_calm = simd.load(regions, row * columns + column, 32) == CALM
+            pairs = simd.reinterpret(simd.load(pixels, at, 64), np.int16)
+            simd.store(pixels, at, simd.reinterpret(simd.where(is_calm & is_inside, pairs | PAPER & 255, pairs), np.int8))
+            lively_count += simd.total(simd.convert(~is_calm & is_inside, np.int16))
+    return regions[: rows * columns], lively_count
 
 
 @kernel
-def _predict(all_regions: Any, indices: NDArray[np.uint32], tallies: Any) -> Any:
-    counts, table = np.empty((2, 16), np.int32), np.empty(16, np.int16)
-    for region in range(16):
-        usual = np.int64(region < _FIRST_ON_INK)
-        counts[usual, region] = min(2 * tallies[usual, region] + 64, 1 << 30)
-        counts[1 - usual, region] = min(2 * tallies[1 - usual, region] + 1, 1 << 30)
-    odds = log2(simd.load(counts, 0, 16)) - log2(simd.load(counts, 16, 16))
-    simd.store(table, 0, simd.convert(odds >> 3, np.int16))
-
-    regions, llrs, busy = np.empty(len(indices), np.uint8), np.empty(len(indices), np.int16), np.empty_like(indices)
-    busy_count = np.uint64(0)
-    for i in range(len(indices)):
-        regions[i] = region = all_regions[indices[i]]
-        llrs[i], busy[busy_count] = table[region % WOKEN], i
-        busy_count += np.uint64(np.uint8(region - 1) >= WOKEN)
-    return regions, llrs, busy[:busy_count]
+def _table(tallies: NDArray[np.int32]) -> Llrs:
+    table = np.empty(REGIONS, np.int16)
+    for at in range(0, REGIONS, 16):
+        paper, ink = simd.load(tallies, at, 16), simd.load(tallies, REGIONS + at, 16)
+        ratio = log2(2 * paper + (64 if at == CALM else 1)) - log2(2 * ink + 1)
+        simd.store(table, at, simd.convert(ratio >> 3, np.int16))
+    table[WOKEN] = 0
+    return table
 
 
 @kernel
-def _learn(all_regions: Any, columns: int, indices: Any, regions: Any, values: Values, tallies: Any) -> Any:
-    # Several sets of tallies take turns, as each addition would otherwise wait for the one before it.
-    turns = np.zeros((4, 2, 2 * WOKEN), np.int64)
-    surprises, count = np.empty_like(indices), 0
+def _sort(all_regions: Any, indices: Indices, places: Indices, table: Llrs, sure_llr: int) -> Any:
+    lively, regions, count = np.empty_like(indices), np.empty(len(indices), np.uint16), np.uint64(0)
     for i in range(len(indices)):
-        turns[i & 3, values[i], regions[i]] += 1
-        if (regions[i] != BUSY) & ((regions[i] % WOKEN >= _FIRST_ON_INK) == (values[i] != 0)):
-            surprises[count], count = i, count + (regions[i] < WOKEN)
-            for step in range(-_WAKING_REACH, _WAKING_REACH + 1):
-                near = columns if abs(step) == 1 else 0
-                for distance in step, step * columns, step + near, step - near:
-                    at = indices[i] + distance
-                    if 0 <= at < len(all_regions) and all_regions[at] != BUSY:
-                        all_regions[at] |= WOKEN
-    for turn in range(4):
-        for value in range(2):
-            for region in range(WOKEN):
-                tallies[value, region] += turns[turn, value, region]
-    return surprises[:count]
+        region, all_regions[indices[i]] = all_regions[indices[i]], _DECODED
+        lively[count], regions[count] = i, region
+        count += np.uint64(region != CALM)
+
+    llrs, busy, busy_count = np.full(len(indices), table[CALM]), np.empty(count, np.uint32), np.uint64(0)
+    for i in range(count):
+        llrs[places[lively[i]]] = llr = table[regions[i]]
+        busy[busy_count] = lively[i]
+        busy_count += np.uint64(abs(llr) < sure_llr)
+    return lively[:count], regions[:count], busy[:busy_count], llrs
+
+
+@kernel
+def _count(places: Indices, lively: Indices, regions: Any, inked: Values, tallies: NDArray[np.int32]) -> Indices:
+    unexplained = inked.copy()
+    for i in range(len(lively)):
+        place = places[lively[i]]
+        tallies[inked[place], regions[i]] += 1
+        unexplained[place] = 0
+    surprises, found = np.empty(np.count_nonzero(unexplained), np.uint32), 0
+    tallies[0, CALM] += len(places) - len(lively) - len(surprises)
+    tallies[1, CALM] += len(surprises)
+    for i in range(len(places) if len(surprises) else 0):
+        if unexplained[places[i]]:
+            surprises[found], found = i, found + 1
+    return surprises
+
+
+@kernel
+def _wake(all_regions: Any, indices: Indices, pixels: NDArray[np.int8], lattice: tuple[int, int, int]) -> None:
+    origin, row_step, columns = lattice
+    for index in indices:
+        for step in range(-_WAKING_REACH, _WAKING_REACH + 1):
+            near = columns if abs(step) == 1 else 0
+            for distance in step, step * columns, step + near, step - near:
+                at = index + distance
+                if 0 <= at < len(all_regions) and all_regions[at] != _DECODED:
+                    all_regions[at], pixels[origin + at // columns * row_step + 2 * (at % columns)] = WOKEN, 0

@@ -16,23 +16,27 @@ from blindpress.schemes.layered.models.fixed import clip, column_products, pair_
 from blindpress.schemes.layered.models.network import FINE_BITS, Matrix, Network, apply
 
 BATCH = 256
+_RUN = 16
 
 
-def choose_lessons(candidates: int, predicted: int, tuning: Tuning) -> NDArray[np.intp]:
-    """Choose whole batches, evenly spaced, of the `candidates` among the samples that were `predicted`."""
-    count = min(candidates, predicted // tuning.lesson_share, tuning.lesson_limit) // BATCH * BATCH
-    return np.arange(count) * candidates // max(count, 1)
+def lesson_count(predicted: int, tuning: Tuning) -> int:
+    """Return how many lessons, in whole batches, to take from a part of which a network `predicted` this many samples."""
+    return min(predicted // tuning.lesson_share, tuning.lesson_limit) // BATCH * BATCH
+
+
+def evenly_spaced(count: int, among: int) -> NDArray[np.intp]:
+    return np.arange(count) * among // max(count, 1)
 
 
 @kernel
-def batch(lessons: NDArray[Any], step: int) -> NDArray[Any]:
-    """Return the rows of one step, drawn from end to end of whole batches of lessons."""
-    steps, width = len(lessons) // BATCH, lessons.size // len(lessons)
-    rows = np.empty((BATCH, *lessons.shape[1:]), lessons.dtype)
+def batch(lessons: NDArray[Any], step: int, steps: int) -> NDArray[Any]:
+    """Return the rows of one of the `steps`, drawn in runs of 16 lessons from end to end."""
+    width = lessons.size // (steps * BATCH // _RUN)
+    rows = np.empty((len(lessons) // steps, *lessons.shape[1:]), lessons.dtype)
     target, source = rows.ravel(), lessons.ravel()
-    for row in range(BATCH):
-        for column in range(width):
-            target[np.uint64(row * width + column)] = source[np.uint64((step + row * steps) * width + column)]
+    for run in range(BATCH // _RUN):
+        for at in range(0, width, _RUN):
+            simd.store(target, run * width + at, simd.load(source, (step + run * steps) * width + at, _RUN))
     return rows
 
 

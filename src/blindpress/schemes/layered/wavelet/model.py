@@ -16,12 +16,12 @@ from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import Effort, Tuning
 from blindpress.schemes.layered.layout import Pass
-from blindpress.schemes.layered.models.fixed import ONE, clip, exp2, log2
+from blindpress.schemes.layered.models.fixed import chance, clip, log2
 from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward
-from blindpress.schemes.layered.models.tuning import BATCH, batch, choose_lessons, descend
+from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, evenly_spaced, lesson_count
 from blindpress.schemes.layered.models.weights import Weights
-from blindpress.schemes.layered.shuffle import take
-from blindpress.schemes.layered.traversal import Llrs, Odds, Values
+from blindpress.schemes.layered.shuffle import put, take
+from blindpress.schemes.layered.traversal import Llrs, Odds, Part, Values
 from blindpress.schemes.layered.wavelet.bands import bands
 from blindpress.schemes.layered.wavelet.context import BUSY, LARGE, Context
 from blindpress.schemes.layered.wavelet.intervals import narrow
@@ -31,7 +31,7 @@ NETWORKS = ("first-edges", "first-diagonal", "later-edges", "later-diagonal")
 
 # For each effort: how the networks are tuned, and how many degrees of calm bypass them.
 _EFFORTS = {
-    "fast": (Tuning(2, 1, 0, 0), 9),
+    "fast": (Tuning(2), 9),
     "default": (Tuning(2, 8, 4096, 3000), 7),
     "max": (Tuning(8, 1, 65536, 2000), 4),
 }
@@ -45,9 +45,10 @@ Rows = NDArray[np.uint32]
 class Prediction:
     """The members of a part. `busy` lists, for each network, those that it saw.
 
-    `llrs` has a row for the bit of the magnitude, and one for the sign in case that bit is set.
+    `llrs`, in the order of their places, has a row for the bit of the magnitude, and one for the sign if that is set.
     """
 
+    places: Rows
     positions: NDArray[np.int64]
     numbers: NDArray[np.uint8]
     planes: NDArray[np.uint8]
@@ -83,7 +84,8 @@ class WaveletModel:
                 self._tallies[:, kind] >>= 1
         self._members = self.context.members(current)
 
-    def predict(self, indices: Rows, progress: int) -> Prediction:
+    def predict(self, part: Part) -> Prediction:
+        indices = part.indices
         positions, numbers, planes = members = [take(column, indices) for column in self._members]
 
         def classify(start: int, stop: int) -> NDArray[np.uint8]:
@@ -92,7 +94,7 @@ class WaveletModel:
         classes = np.concatenate(self._workers.split(classify, len(indices), 1 << 14))
         llrs, busy, ends = _look_up(self.context.flat, positions, self._kinds, numbers, classes, self._tallies)
         by_kind = [busy[start:stop] for start, stop in itertools.pairwise([0, *ends])]
-        prediction = Prediction(positions, numbers, planes, classes, llrs, by_kind)
+        prediction = Prediction(part.places, positions, numbers, planes, classes, llrs, by_kind)
 
         def ask(job: tuple[Network, Rows]) -> None:
             network, rows = job
@@ -102,25 +104,28 @@ class WaveletModel:
         self._workers.map(
             ask, [(net, rows[run]) for net, rows in pairs for run in batches(len(rows), self._workers.count)]
         )
+        for plane in llrs:
+            put(plane, part.places, plane.copy())
         return prediction
 
-    def odds(self, prediction: Prediction, members: Rows) -> Odds:
-        return lambda plane, known: (
-            _sign_llrs(prediction.llrs[1], members, known) if plane else take(prediction.llrs[0], members)
-        )
+    def odds(self, prediction: Prediction, places: slice) -> Odds:
+        magnitudes, signs = prediction.llrs[:, places]
+        return lambda plane, known: _sign_llrs(signs, known) if plane else magnitudes
 
     def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
         return []
 
     def learn(self, prediction: Prediction, values: Values) -> None:
+        values = take(values, prediction.places)
+
         def tune(kind: int) -> None:
             busy = prediction.busy[kind]
-            doubtful = busy[take(prediction.llrs[0], busy) < _DOUBTFUL_LLR]
-            lessons = doubtful[choose_lessons(len(doubtful), len(busy), self._tuning)]
-            if len(lessons):
+            doubtful = busy[take(prediction.llrs[0], take(prediction.places, busy)) < _DOUBTFUL_LLR]
+            if count := min(lesson_count(len(busy), self._tuning), len(doubtful) // BATCH * BATCH):
+                lessons = doubtful[evenly_spaced(count, len(doubtful))]
                 inputs, answers = self.context.describe(prediction.members(lessons)), take(values, lessons)
-                signed = take(prediction.llrs[1], lessons) != _CERTAIN_LLR
-                _tune(self._networks[kind], inputs, answers, signed, self._tuning.rate)
+                is_signed = take(prediction.llrs[1], take(prediction.places, lessons)) != _CERTAIN_LLR
+                _tune(self._networks[kind], inputs, answers, answers & is_signed, self._tuning.rate)
 
         self._workers.map(tune, [kind for kind, busy in enumerate(prediction.busy) if len(busy) and self._tuning.rate])
         _count(self._tallies, self._kinds, prediction.numbers, prediction.classes, values)
@@ -160,30 +165,25 @@ def _put_llrs(llrs: Llrs, rows: Rows, outputs: Matrix) -> None:
 
 
 @kernel
-def _sign_llrs(llrs: Llrs, members: Rows, known: Values) -> Llrs:
-    chosen = np.empty(len(members), np.int16)
-    for i in range(len(members)):
-        llr = llrs[members[i]]
-        chosen[i] = llr if known[i] else _CERTAIN_LLR
+def _sign_llrs(llrs: Llrs, known: Values) -> Llrs:
+    chosen = np.empty_like(llrs)
+    for i in range(len(llrs)):
+        chosen[i] = llrs[i] if known[i] else _CERTAIN_LLR
     return chosen
 
 
 @kernel
-def _tune(network: Network, inputs: Matrix, values: Values, signed: Any, rate: int) -> None:
-    for step in range(len(values) // BATCH):
-        signals = forward(network.paired, batch(inputs, step))
-        descend(network, signals, _gradient(signals[-1], batch(values, step), batch(signed, step)), rate)
-
-
-@kernel
-def _gradient(outputs: Matrix, values: Values, signed: Any) -> Matrix:
-    errors = np.zeros_like(outputs)
-    for i in range(len(values)):
-        odds = simd.minimum(simd.convert(simd.load(outputs, i * OUTPUTS, 2), np.int32), 12 * ONE)
-        chances_of_zero = exp2(odds + 26 * ONE - log2(exp2(odds + 16 * ONE) + (1 << 16)))
-        for bit in range(1 + (values[i] & signed[i])):
-            errors[i, bit] = simd.lane(chances_of_zero, bit) - (0 if values[i] >> bit & 1 else 1 << 10)
-    return errors
+def _tune(network: Network, inputs: Matrix, values: Values, signs_sent: Values, rate: int) -> None:
+    steps = len(values) // BATCH
+    for step in range(steps):
+        signals = forward(network.paired, batch(inputs, step, steps))
+        answers, signed = batch(values, step, steps), batch(signs_sent, step, steps)
+        errors = np.zeros_like(signals[-1])
+        for i in range(BATCH):
+            chances_of_zero = chance(simd.convert(simd.load(signals[-1], i * OUTPUTS, 2), np.int32))
+            for bit in range(1 + signed[i]):
+                errors[i, bit] = simd.lane(chances_of_zero, bit) - (0 if answers[i] >> bit & 1 else 1 << 10)
+        descend(network, signals, errors, rate)
 
 
 @kernel
