@@ -16,7 +16,9 @@ from blindpress.schemes.layered.layout import PHASES, pyramid
 from blindpress.schemes.layered.models import documents, photo_context
 from blindpress.schemes.layered.models.documents import DocumentModel
 from blindpress.schemes.layered.models.network import OUTPUTS
-from blindpress.schemes.layered.models.photographs import PhotoModel, network_name
+from blindpress.schemes.layered.models.photographs import ROLES, PhotoModel, network_name
+from blindpress.schemes.layered.models.squads import fill_last
+from blindpress.schemes.layered.models.template import slot_count
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import Shuffle, scatter
 from blindpress.schemes.layered.traversal import Traversal
@@ -51,7 +53,7 @@ def _silent(widths: dict[str, int]) -> Weights:
     """Return networks that say nothing. No input depends on what they say, so they will do for gathering."""
     layers = {f"{name}{phase}.0": (width, OUTPUTS) for name, width in widths.items() for phase in range(len(PHASES))}
     arrays = {name: np.zeros(shape, np.int16) for name, shape in layers.items()}
-    return Weights(arrays | {"wrapped": np.zeros(1, np.uint32)})
+    return Weights(arrays | {"wrapped": np.zeros(1, np.int32)})
 
 
 class DocumentWatcher(DocumentModel):
@@ -74,16 +76,21 @@ class DocumentWatcher(DocumentModel):
 class PhotoWatcher(PhotoModel):
     """Keeps a share of the samples. Targets are the miss and the scale in steps, and whether each guess hit."""
 
-    examples: Examples
+    def __init__(self, geometry: Geometry, effort: Effort, examples: Examples) -> None:
+        own = effort.photographs.neighbours
+        widths = {role: slot_count(own, channel) + photo_context.SUMMARIES for channel, role in enumerate(ROLES)}
+        untuned = replace(effort.photographs, tuning=Tuning(effort.photographs.tuning.parts))
+        super().__init__(geometry, _silent(widths), replace(effort, photographs=untuned), Workers(1))
+        self._examples = examples
 
     def learn(self, prediction, values):
-        share = 0.08 if self._pass.channel else min(0.6, 60_000 / self._geometry.pixels)
-        chosen = self.examples.choose(len(values), share)
-        description = self.describe(prediction, chosen)
-        inputs, facts = description.inputs, description.facts
-        miss, scale = values[chosen] - facts[:, photo_context.FORECAST] / 16, facts[:, photo_context.SCALE] / 16
-        hits = facts[:, photo_context.GUESSES : photo_context.KEYS] == values[chosen, None]
-        self.examples.add(network_name(self._pass), inputs, np.column_stack([miss, scale, hits]))
+        share = min(0.5, 30_000 / self._geometry.pixels) if self._pass.channel else min(0.5, 25_000 / self._geometry.pixels)
+        if len(chosen := self._examples.choose(len(values), share)):
+            described, places = self.describe(prediction, fill_last(chosen))
+            facts, truth = described.facts.transpose(1, 0, 2).reshape(photo_context.FACTS, -1), values[places]
+            miss, scale = truth - facts[photo_context.FORECAST] / 16, facts[photo_context.SCALE] / 16
+            targets = np.column_stack([miss, scale, *(facts[photo_context.GUESSES : photo_context.KEYS] == truth)])
+            self._examples.add(network_name(self._pass), described.inputs, targets[: len(chosen)])
         super().learn(prediction, values)
 
 

@@ -24,26 +24,27 @@ def bit_loss(outputs: Tensor, targets: Tensor) -> Tensor:
     return functional.binary_cross_entropy_with_logits(outputs[0] * _LN2, targets[0]) / _LN2
 
 
-def mixture_loss(outputs: Tensor, targets: Tensor) -> Tensor:
+def mixture_loss(outputs: Tensor, targets: Tensor, logistics: int) -> Tensor:
     """Return the bits spent on each sample under the distribution of `mixture`."""
     miss, scale, hits = targets[0], targets[1], targets[2:]
-    weights = torch.softmax(outputs[mixture.LOG_WEIGHTS : mixture.MEANS] * _LN2, 0)
-    distance = (miss - outputs[mixture.MEANS : mixture.LOG_WIDTHS] * scale).abs()
-    width = scale * torch.exp2(outputs[mixture.LOG_WIDTHS : mixture.LOG_WIDTHS + 4].clamp(max=8)) + 2.0**-12
+    log_weights, spikes, means, log_widths = outputs.unflatten(0, (4, 4))
+    weights = torch.softmax(torch.cat([log_weights[:logistics], spikes]) * _LN2, 0)
+    distance = (miss - means[:logistics] * scale).abs()
+    width = scale * torch.exp2(log_widths[:logistics].clamp(max=8)) + 2.0**-12
     width = width.clamp(min=2.0**mixture.NARROWEST)
     bins = torch.sigmoid((0.5 - distance) / width) - torch.sigmoid((-0.5 - distance) / width)
     return -torch.log2((weights * torch.cat([bins, hits])).sum(0) + 2.0**-22).mean()
 
 
-def wrapped_logistics() -> NDArray[np.uint16]:
+def wrapped_logistics() -> NDArray[np.int32]:
     """Tabulate the masses that `mixture` looks up."""
-    table = np.zeros((mixture.TABLE_SCALES, 16 << mixture.TABLE_BITS), np.uint16)
-    for row, bits in itertools.product(range(mixture.TABLE_SCALES), range(mixture.TABLE_BITS + 1)):
+    table = np.zeros((mixture.TABLE_ROWS, mixture.ROW_LENGTH, 2), "<u2")
+    for row, bits in itertools.product(range(mixture.TABLE_ROWS), range(mixture.TABLE_BITS + 1)):
         width = 2 ** (mixture.NARROWEST + row / 8)
-        distances = np.arange((4 << bits) + 1)[:, None] / 8 + np.arange(-256, 257, 2**bits)
-        masses = (np.tanh((distances + 0.5) / (2 * width)) - np.tanh((distances - 0.5) / (2 * width))).sum(1) / 2
-        table[row, 8 << bits : (12 << bits) + 1] = np.rint(masses * 65535)
-    return table
+        distances = np.arange((2 << bits) + 1)[:, None, None] / 8 + [[0], [2**bits / 2]] + np.arange(-512, 513, 2**bits)
+        masses = (np.tanh((distances + 0.5) / (2 * width)) - np.tanh((distances - 0.5) / (2 * width))).sum(2) / 2
+        table[row, 4 << bits : (6 << bits) + 1] = np.rint(masses * 65535)
+    return table.view("<i4")[..., 0]
 
 
 def fit(inputs: NDArray, targets: NDArray, hidden: Sequence[int], loss_of: Loss, steps: int) -> list[NDArray[np.int16]]:

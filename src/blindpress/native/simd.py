@@ -76,6 +76,19 @@ def gather(_: Any, array: Any, index: Any, offsets: Any) -> Any:
 
 
 @_function
+def scatter(_: Any, array: Any, index: Any, offsets: Any, vector: Any) -> Any:
+    """Write each lane of `vector` at ``index + offset``, from the first lane to the last."""
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        start = _address(context, builder, signature, values, vector.llvm.element)
+        for lane in map(cgutils.int32_t, range(vector.lanes)):
+            offset, element = (builder.extract_element(value, lane) for value in values[2:])
+            builder.store(element, builder.gep(start, [offset]))
+
+    return (types.void(array, index, offsets, vector), emit) if array.dtype == vector.dtype else None
+
+
+@_function
 def gather_runs(_: Any, array: Any, index: Any, offsets: Any, length: Any) -> Any:
     """Read `length` consecutive elements from ``index + offset`` for each lane of `offsets`, one run after another."""
     if not isinstance(length, types.IntegerLiteral):

@@ -10,7 +10,6 @@ from blindpress.schemes.layered.models.fixed import ONE, column_products, log2
 from blindpress.schemes.layered.models.network import Matrix
 
 WEIGHT_BITS = 13
-TARGET = 47  # The column that holds the target in place of a regressor. Its weight stays zero.
 
 _RIDGE = 40 << 14
 _ROWS_PER_SUM = 256  # Entries are at most 2**11, so this many products fit 32 bits.
@@ -42,14 +41,14 @@ class LeastSquares:
         self._rows >>= 3
 
     def add(self, rows: Matrix) -> None:
-        """Take in rows of Q7 regressors with their target, and refit."""
+        """Take in an even number of rows of Q7 regressors, with the target in place of the last, and refit."""
         self._rows += len(rows)
-        self.surprise = _refit(self._gram, rows[: len(rows) & -2], self._rows, self.weights)
+        self.surprise = _refit(self._gram, rows, self._rows, self.weights)
 
 
 @kernel
 def _refit(gram: Any, rows: Matrix, row_count: int, weights: Any) -> int:
-    width = len(gram)
+    width, target = len(gram), len(gram) - 1
     for start in range(0, len(rows), _ROWS_PER_SUM):
         some = rows[start : start + _ROWS_PER_SUM]
         products = column_products(some, some)
@@ -59,18 +58,18 @@ def _refit(gram: Any, rows: Matrix, row_count: int, weights: Any) -> int:
 
     unexplained = np.empty(width, np.int64)  # X'y - X'X w
     for i in range(width):
-        unexplained[i] = gram[TARGET, i] << WEIGHT_BITS
+        unexplained[i] = gram[target, i] << WEIGHT_BITS
         for j in range(width):
             unexplained[i] -= gram[i, j] * weights[j]
     for _ in range(_SWEEPS):
-        for i in range(width):
+        for i in range(target):
             curvature = gram[i, i] + _RIDGE
             # Overshooting by half speeds the descent along the valleys that correlated neighbours make.
             step = (3 * (unexplained[i] - _RIDGE * weights[i]) + curvature) // (2 * curvature)
             step = min(max(weights[i] + step, -32767), 32767) - weights[i]
-            if step and i != TARGET:
+            if step:
                 weights[i] += step
                 for j in range(width):
                     unexplained[j] -= gram[i, j] * step
-    mean_square = max(unexplained[TARGET] >> WEIGHT_BITS, 0) // (row_count + 1)
+    mean_square = max(unexplained[target] >> WEIGHT_BITS, 0) // (row_count + 1)
     return (simd.lane(log2(simd.splat(np.int32(min(mean_square, 1 << 24) + 16), 1)), 0) - 14 * ONE) >> 1

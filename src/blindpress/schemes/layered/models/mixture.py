@@ -1,15 +1,16 @@
 r"""From a network's outputs to the odds of each bit of a sample.
 
-A sample follows a mixture of four logistic distributions and four spikes, one on each guess. Planes are sent from the
-lowest up, so the bit after the ``k`` known ones :math:`r` has
+A sample follows a mixture of up to four logistic distributions and four spikes, one on each guess. Planes are sent from
+the lowest up, so the bit after the ``k`` known ones :math:`r` has
 
 .. math:: \frac{P(0)}{P(1)} = \frac{P(v \equiv r \bmod 2^{k+1})}{P(v \equiv r + 2^k \bmod 2^{k+1})}.
 
-The model's table ``wrapped[scale, (8 << b) + d]`` holds, as Q16, the mass that a logistic puts on the integers that
-are congruent modulo ``2**b`` to one ``d / 8`` from its mean. A logistic too wide for the table is halved until it fits.
+The model's table ``wrapped[width, (4 << b) + d]`` holds two Q16 masses of a logistic. The low one is on the integers
+that are congruent modulo ``2**b`` to one ``d / 8`` from its mean, and the high one on those halfway between them. A
+logistic too wide for the table is halved until it fits.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,112 +19,160 @@ from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.models.fixed import ONE, clip, exp2, log2
 from blindpress.schemes.layered.models.network import OUTPUTS, Matrix
-from blindpress.schemes.layered.models.photo_context import FACTS, FORECAST, GUESSES, SCALE
+from blindpress.schemes.layered.models.photo_context import FORECAST, GUESSES, SCALE
+from blindpress.schemes.layered.models.squads import (
+    SQUAD,
+    Squad,
+    Squads,
+    everyone,
+    new_squads,
+    read,
+    read_rows,
+    turn,
+    write,
+    write_rows,
+)
+from blindpress.schemes.layered.traversal import Indices, Llrs, Values
 
-# The outputs: eight Q8 log-weights (logistics, then spikes), four means and four log-widths, both in scales.
-LOG_WEIGHTS, MEANS, LOG_WIDTHS = 0, 8, 12
+# The outputs: Q8 log-weights of four logistics and four spikes, then the logistics' means and log-widths, in scales.
+LOG_WEIGHTS, SPIKE_LOG_WEIGHTS, MEANS, LOG_WIDTHS, FIELDS = range(0, 20, 4)
 # Row s of the table is for a logistic of width 2**(NARROWEST + s / 8).
-NARROWEST, TABLE_SCALES, TABLE_BITS = -4, 50, 7
-COLUMNS = 24
+NARROWEST, TABLE_ROWS, TABLE_BITS = -4, 50, 8
+ROW_LENGTH = 8 << TABLE_BITS
 
-_WEIGHT, _SPIKE_WEIGHT, _MEAN, _ROW, _HALVINGS, _SPIKE = range(0, COLUMNS, 4)
-_ROW_LENGTH = 16 << TABLE_BITS
-_WIDEST_ROW = TABLE_SCALES - 2
+# A mixture has a field for each output: Q12 weights, each spike's above its value; Q4 means; rows plus halvings.
+_WEIGHTS, _SPIKES, _SHAPES = LOG_WEIGHTS, SPIKE_LOG_WEIGHTS, LOG_WIDTHS
+_WIDEST_ROW = TABLE_ROWS - 2
 
 
-@kernel
-def build(outputs: Matrix, facts: NDArray[np.int32], mixtures: NDArray[np.int32]) -> None:
-    """Fill a row of `mixtures` for each row of `facts`."""
-    for i in range(len(facts)):
-        scale = simd.splat(facts[i, SCALE], 4)
-        log_weights = simd.convert(simd.load(outputs, i * OUTPUTS + LOG_WEIGHTS, 8), np.int32)
-        means = clip(simd.convert(simd.load(outputs, i * OUTPUTS + MEANS, 4), np.int32), 4095)
-        log_widths = simd.convert(simd.load(outputs, i * OUTPUTS + LOG_WIDTHS, 4), np.int32) + log2(scale)
-        row = simd.minimum(simd.maximum((log_widths - (4 + NARROWEST) * ONE + 16) >> 5, 1), 20 * 8)
-        halvings = simd.maximum((row - _WIDEST_ROW + 7) >> 3, 0)
-        at = i * COLUMNS
-        simd.store(mixtures, at + _WEIGHT, exp2(log_weights - simd.greatest(log_weights) + 12 * ONE))
-        simd.store(mixtures, at + _MEAN, facts[i, FORECAST] + ((means * simd.minimum(scale, 1 << 18) + 128) >> 8))
-        simd.store(mixtures, at + _ROW, (row - 8 * halvings) * _ROW_LENGTH)
-        simd.store(mixtures, at + _HALVINGS, halvings)
-        simd.store(mixtures, at + _SPIKE, simd.load(facts, i * FACTS + GUESSES, 4))
+class Family(NamedTuple):
+    """The table of masses, and how many logistics a mixture has."""
+
+    wrapped: NDArray[np.int32]
+    logistics: int
 
 
 @inline
-def _logistic_masses(wrapped: Any, mixtures: Any, at: int, sixteenths: Any, bits: int, row_step: int) -> Any:
-    """Return the weighted Q28 mass of each logistic on the values congruent to one given in Q4, modulo ``2**bits``.
+def _build(logistics: int, outputs: Matrix, number: int, facts: Squad, mixture: Squad) -> None:
+    read_rows(outputs, number, mixture)
+    greatest, scale = read(mixture, LOG_WEIGHTS), read(facts, SCALE)
+    for j in range(4):
+        greatest = simd.maximum(greatest, read(mixture, SPIKE_LOG_WEIGHTS + j))
+        greatest = simd.maximum(greatest, read(mixture, LOG_WEIGHTS + min(j, logistics - 1)))
+    for j in range(4):
+        weight = exp2(read(mixture, SPIKE_LOG_WEIGHTS + j) - greatest + 12 * ONE)
+        write(mixture, _SPIKES + j, weight << 16 | read(facts, GUESSES + j))
+    for j in range(logistics):
+        write(mixture, _WEIGHTS + j, exp2(read(mixture, LOG_WEIGHTS + j) - greatest + 12 * ONE))
+        write(mixture, MEANS + j, read(facts, FORECAST) + (clip(read(mixture, MEANS + j), 4095) * scale + 128 >> 8))
+        row = read(mixture, LOG_WIDTHS + j) + log2(scale) - (4 + NARROWEST) * ONE + 16 >> 5
+        row = simd.minimum(simd.maximum(row, 1), 20 * 8)
+        halvings = simd.maximum(row - _WIDEST_ROW + 7 >> 3, 0)
+        write(mixture, _SHAPES + j, (row - 8 * halvings) * ROW_LENGTH + halvings)
 
-    A `row_step` of 1 or -1 makes every logistic an eighth of an octave wider or narrower.
+
+@kernel
+def build(family: Family, outputs: Matrix, facts: Squads, places: Indices, rows: NDArray[np.int32]) -> None:
+    """Write the mixture of each sample as the row of `rows`, of shape (n, `FIELDS`), that is its place."""
+    mixture = new_squads(1, FIELDS)[0]
+    for number in range(len(facts)):
+        _build(family.logistics, outputs, number, facts[number], mixture)
+        turn(mixture, 0)
+        for lane in range(SQUAD):
+            write(rows, places[number * SQUAD + lane], read(mixture, lane))
+
+
+@kernel
+def line_up(rows: NDArray[np.int32]) -> Squads:
+    """Turn rows of mixtures into squads, filling the last with copies."""
+    mixtures = new_squads(-(-len(rows) // SQUAD), FIELDS)
+    for number in range(len(mixtures)):
+        for lane in range(SQUAD):
+            write(mixtures[number], lane, read(rows, min(number * SQUAD + lane, len(rows) - 1)))
+        turn(mixtures[number], 0)
+    return mixtures
+
+
+@inline
+def _logistic_masses(wrapped: Any, mixture: Squad, j: int, sixteenths: Any, bits: int, row_step: int) -> Any:
+    """Return a logistic's weighted Q28 masses on a Q4 value modulo ``2**bits``, and on that with its top bit flipped.
+
+    A `row_step` of 1 or -1 makes the logistic an eighth of an octave wider or narrower.
     """
-    halvings = simd.minimum(simd.load(mixtures, at + _HALVINGS, 4), bits)
-    distance = abs((sixteenths - simd.load(mixtures, at + _MEAN, 4)) << (28 - bits) >> (28 - bits))
-    eighths = simd.minimum(((distance >> halvings) + 1) >> 1, 4 << TABLE_BITS)
-    entries = simd.load(mixtures, at + _ROW, 4) + (8 << simd.minimum(bits - halvings, TABLE_BITS)) + eighths
-    masses = simd.convert(simd.gather(wrapped, row_step * _ROW_LENGTH, entries), np.int32)
-    return masses * simd.load(mixtures, at + _WEIGHT, 4) >> halvings
+    shape, weight = read(mixture, _SHAPES + j), read(mixture, _WEIGHTS + j)
+    halvings = simd.minimum(shape & ROW_LENGTH - 1, bits)
+    distance = abs(sixteenths - read(mixture, MEANS + j) << 28 - bits >> 28 - bits)
+    eighths = (simd.minimum(distance, (8 << bits) - distance) >> halvings) + 1 >> 1
+    column = (4 << simd.minimum(bits - halvings, TABLE_BITS)) + simd.minimum(eighths, 2 << TABLE_BITS)
+    entry = simd.gather(wrapped, row_step * ROW_LENGTH, (shape & -ROW_LENGTH) + column)
+    near, far = (entry & 0xFFFF) * weight >> halvings, (entry >> 16 & 0xFFFF) * weight >> halvings
+    return simd.where(distance > 4 << bits, far, near), simd.where(distance > 4 << bits, near, far)
 
 
 @inline
-def _spike_masses(mixtures: Any, at: int, value: Any, bits: int) -> Any:
-    hit = (simd.load(mixtures, at + _SPIKE, 4) ^ value) << (32 - bits) == 0
-    return simd.where(hit, simd.load(mixtures, at + _SPIKE_WEIGHT, 4) * 0xFFFF, 0)
+def _spike_masses(mixture: Squad, j: int, value: Any, bits: int) -> Any:
+    """Return the same two masses of a spike."""
+    spike = read(mixture, _SPIKES + j)
+    difference, mass = (spike ^ value) << 32 - bits, (spike & -1 << 16) - (spike >> 16)
+    return simd.where(difference == 0, mass, 0), simd.where(difference == -1 << 31, mass, 0)
+
+
+@inline
+def _masses(family: Family, mixture: Squad, value: Any, bits: int) -> Any:
+    here = flipped = everyone(1)
+    for j in range(family.logistics):
+        masses = _logistic_masses(family.wrapped, mixture, j, 16 * value, bits, 0)
+        here, flipped = here + masses[0], flipped + masses[1]
+    for j in range(4):
+        masses = _spike_masses(mixture, j, value, bits)
+        here, flipped = here + masses[0], flipped + masses[1]
+    return here, flipped
 
 
 @kernel
-def select(mixtures: NDArray[np.int32], members: NDArray[np.uint32]) -> NDArray[np.int32]:
-    """Return ``mixtures[members]``."""
-    selected = np.empty((len(members), COLUMNS), np.int32)
-    for i in range(len(members)):
-        simd.store(selected, i * COLUMNS, simd.load(mixtures, members[i] * COLUMNS, COLUMNS))
-    return selected
-
-
-@kernel
-def plane_llrs(wrapped: Any, mixtures: NDArray[np.int32], plane: int, known: NDArray[np.uint16]) -> NDArray[np.int16]:
+def plane_llrs(family: Family, mixtures: Squads, plane: int, known: Values) -> Llrs:
     """Return the LLR of bit `plane` of each sample, given the `known` bits below it."""
-    size = len(known) + -len(known) % 16
-    masses = np.ones((2, size), np.int32)
+    llrs = np.zeros(len(mixtures) * SQUAD, np.int16)
     for i in range(len(known)):
-        for bit in range(2):
-            value = known[i] + (bit << plane)
-            logistics = _logistic_masses(wrapped, mixtures, i * COLUMNS, 16 * value, plane + 1, 0)
-            masses[bit, i] = simd.total(logistics + _spike_masses(mixtures, i * COLUMNS, value, plane + 1)) + 1
-    llrs = np.empty(size, np.int16)
-    for i in range(0, size, 16):
-        ratio = log2(simd.load(masses, i, 16)) - log2(simd.load(masses, size + i, 16))
-        simd.store(llrs, i, simd.convert((ratio + 4) >> 3, np.int16))
+        llrs[i] = known[i]
+    for number in range(len(mixtures)):
+        zero, one = _masses(family, mixtures[number], read(llrs, number), plane + 1)
+        simd.store(llrs, number * SQUAD, simd.convert(log2(zero) - log2(one) + 4 >> 3, np.int16))
     return llrs[: len(known)]
 
 
-@kernel
-def gradient(wrapped: Any, outputs: Matrix, facts: Any, values: NDArray[np.uint16], depth: int) -> Matrix:
-    """Return the derivative by `outputs` of the code length of `values`, by finite differences in the table."""
-    mixtures = np.empty((len(values), COLUMNS), np.int32)
-    build(outputs, facts, mixtures)
-    errors = np.zeros_like(outputs)
-    for i in range(len(values)):
-        at, value = i * COLUMNS, 16 * np.int64(values[i])
-        halvings = simd.load(mixtures, at + _HALVINGS, 4)
-        logistics = _logistic_masses(wrapped, mixtures, at, value, depth, 0)
-        spikes = _spike_masses(mixtures, at, np.int64(values[i]), depth)
-        mass = simd.total(logistics + spikes) + 1
-        weight = simd.total(simd.load(mixtures, at + _WEIGHT, 8))
-        wider = _logistic_masses(wrapped, mixtures, at, value, depth, 1)
-        wider -= _logistic_masses(wrapped, mixtures, at, value, depth, -1)
-        higher = _logistic_masses(wrapped, mixtures, at, value - (2 << halvings), depth, 0)
-        higher -= _logistic_masses(wrapped, mixtures, at, value + (2 << halvings), depth, 0)
-
-        per_mass, per_weight = (1 << 40) // mass, (1 << 40) // weight
-        for first, masses in (0, logistics), (4, spikes):
-            prior = simd.convert(simd.load(mixtures, at + _WEIGHT + first, 4), np.int64) * per_weight
-            _put(errors, i * OUTPUTS + LOG_WEIGHTS + first, (prior - simd.convert(masses, np.int64) * per_mass) >> 32)
-        # The means moved a quarter of a step of the table, and the widths a quarter of an octave.
-        by_mean = (simd.convert(higher, np.int64) * per_mass >> 24) * facts[i, SCALE] >> 10
-        _put(errors, i * OUTPUTS + MEANS, -(by_mean >> simd.convert(halvings, np.int64)) * 3 >> 1)
-        _put(errors, i * OUTPUTS + LOG_WIDTHS, -(simd.convert(wider, np.int64) * per_mass >> 30) * 3 >> 1)
-    return errors
-
-
 @inline
-def _put(errors: Matrix, at: int, derivatives: Any) -> None:
-    simd.store(errors, at, simd.convert(clip(derivatives, 8 * ONE), np.int16))
+def _share(masses: Any, whole: Any) -> Any:
+    """Divide into Q12, up to four or more. `whole` is at least ``2**12``."""
+    shift = 19 - simd.leading_zeros(whole)
+    return clip(masses >> shift, 32767) * ((1 << 27) // (whole >> shift)) >> 15
+
+
+@kernel
+def gradient(family: Family, outputs: Matrix, facts: Squads, values: Values, depth: int) -> Matrix:
+    """Return the derivative by `outputs` of the code length of `values`, by finite differences in the table."""
+    errors, mixture, fields = np.empty_like(outputs), new_squads(1, FIELDS)[0], new_squads(1, OUTPUTS)[0]
+    for number in range(len(facts)):
+        _build(family.logistics, outputs, number, facts[number], mixture)
+        value, weight = read(values, number), everyone(0)
+        mass = simd.maximum(_masses(family, mixture, value, depth)[0], 1 << 12)
+        for j in range(4):
+            weight += (read(mixture, _SPIKES + j) >> 16) + (read(mixture, _WEIGHTS + j) if j < family.logistics else everyone(0))
+        fields[:] = 0
+        for j in range(4):
+            posterior = _share(_spike_masses(mixture, j, value, depth)[0], mass)
+            write(fields, SPIKE_LOG_WEIGHTS + j, _share(read(mixture, _SPIKES + j) >> 16, weight) - posterior >> 4)
+        for j in range(family.logistics):
+            halvings = read(mixture, _SHAPES + j) & ROW_LENGTH - 1
+            posterior = _share(_logistic_masses(family.wrapped, mixture, j, 16 * value, depth, 0)[0], mass)
+            write(fields, LOG_WEIGHTS + j, _share(read(mixture, _WEIGHTS + j), weight) - posterior >> 4)
+            # The mean moves a quarter of a step of the table, and the width a quarter of an octave.
+            lower = _logistic_masses(family.wrapped, mixture, j, 16 * value + (2 << halvings), depth, 0)[0]
+            lower -= _logistic_masses(family.wrapped, mixture, j, 16 * value - (2 << halvings), depth, 0)[0]
+            reach = simd.minimum(read(facts[number], SCALE) >> halvings, 1 << 14)
+            write(fields, MEANS + j, clip(_share(lower, mass) * reach * 3 >> 7, 8 * ONE))
+            narrower = _logistic_masses(family.wrapped, mixture, j, 16 * value, depth, -1)[0]
+            narrower -= _logistic_masses(family.wrapped, mixture, j, 16 * value, depth, 1)[0]
+            write(fields, LOG_WIDTHS + j, clip(_share(narrower, mass) * 3 >> 3, 8 * ONE))
+        write_rows(fields, errors, number)
+    return errors

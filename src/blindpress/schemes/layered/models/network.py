@@ -3,6 +3,7 @@
 Each layer is a matrix of Q12 weights and all but the last are rectified. There are no biases: one input is constant.
 """
 
+import itertools
 from collections.abc import Sequence
 from typing import NamedTuple, Self
 
@@ -19,7 +20,7 @@ FINE_BITS = 10  # Tuning moves weights by less than their last bit.
 
 _LIMIT = 8191
 _ROWS_IN_CACHE = 32
-_ROWS_PER_CALL = 2048
+_ROWS_PER_CALL, _GRAIN = 2048, 16
 
 Matrix = NDArray[np.int16]
 
@@ -32,11 +33,12 @@ def new_inputs(count: int, width: int) -> Matrix:
 
 
 def batches(count: int, threads: int) -> list[slice]:
-    """Cut `count` rows into equal runs that fit the cache, and that keep every thread busy."""
+    """Cut `count` rows into runs that fit the cache and keep every thread busy. Each starts at a multiple of 16."""
     runs = -(-count // _ROWS_PER_CALL)
     if count > _ROWS_PER_CALL // 8:
         runs += -runs % threads
-    return [slice(count * run // runs, count * (run + 1) // runs) for run in range(runs)]
+    edges = [count * run // runs & -_GRAIN for run in range(runs)]
+    return [slice(*span) for span in itertools.pairwise([*edges, count])]
 
 
 class Network(NamedTuple):
