@@ -1,10 +1,9 @@
 """Gather examples, fit every network and write the model files into the package."""
 
 import argparse
+import functools
 import io
 import tempfile
-from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -12,36 +11,18 @@ import torch
 
 from blindpress.schemes.layered import catalogue
 from blindpress.schemes.layered.efforts import EFFORTS
+from blindpress.schemes.layered.models.photographs import ROLES
 from training.layered import examples, fitting, pictures, wavelet
 
 
-@dataclass(frozen=True)
-class Subject:
-    """Where the examples for one kind of page come from, and how they are scored."""
-
-    pictures: Callable
-    watcher: type
-    loss: fitting.Loss
-    tables: Callable[[], dict] = dict
-
-
-SUBJECTS = {
-    "documents": Subject(pictures.documents, examples.DocumentWatcher, fitting.bit_loss),
-    "photographs": Subject(
-        pictures.photographs,
-        examples.PhotoWatcher,
-        fitting.mixture_loss,
-        lambda: {"wrapped": fitting.wrapped_logistics()},
-    ),
-}
 # Hidden widths and steps of each network, for each model.
 RECIPES = {
     "documents-fast": ((32,), 12_000),
     "documents-default": ((128, 32), 40_000),
     "documents-max": ((256, 96), 20_000),
-    "photographs-fast": ((32,), 6_000),
-    "photographs-default": ((96, 64), 21_000),
-    "photographs-max": ((192, 128, 64), 18_000),
+    "photographs-fast": ((32,), 9_000),
+    "photographs-default": ((128, 64, 32), 24_000),
+    "photographs-max": ((320, 192, 96), 21_000),
 }
 MODELS = [*RECIPES, "wavelet"]
 
@@ -63,16 +44,19 @@ def main() -> None:
 
 
 def build(model: str, train: Path, work: Path) -> dict:
-    kind, _, effort = model.partition("-")
-    subject, folder, (hidden, steps) = SUBJECTS[kind], work / model, RECIPES[model]
+    (kind, _, name), folder, (hidden, steps) = model.partition("-"), work / model, RECIPES[model]
+    effort, random = EFFORTS[name], np.random.default_rng(0)
+    if kind == "documents":
+        watcher, rasters, loss, arrays = examples.DocumentWatcher, pictures.documents, fitting.bit_loss, {}
+    else:
+        watcher, rasters, arrays = examples.PhotoWatcher, pictures.photographs, {"wrapped": fitting.wrapped_logistics()}
+        loss = functools.partial(fitting.mixture_loss, logistics=effort.photographs.logistics)
     if not folder.exists():
-        random = np.random.default_rng(0)
-        gathered = examples.gather(subject.watcher, EFFORTS[effort], subject.pictures(train, random), random)
+        gathered = examples.gather(watcher, effort, rasters(train, random), random)
         folder.mkdir(parents=True)
-        for name in list(gathered):
-            np.save(folder / f"{name}.npy", gathered.pop(name))
+        for part, rows in gathered.shuffled():
+            np.save(folder / f"{part}.npy", rows)
 
-    arrays = subject.tables()
     for network in sorted(path.name.partition(".")[0] for path in folder.glob("*.inputs.npy")):
         checkpoint = folder / f"{network}.npz"
         if not checkpoint.exists():
@@ -80,7 +64,8 @@ def build(model: str, train: Path, work: Path) -> dict:
             torch.manual_seed(0)
             inputs, targets = (np.load(folder / f"{network}.{part}.npy", "r") for part in ("inputs", "targets"))
             # Tuning on the page itself does most for the later channels, so they need less training.
-            layers = fitting.fit(inputs, targets, hidden, subject.loss, steps // (3 if "later" in network else 1))
+            is_later = network.startswith(ROLES[1:])
+            layers = fitting.fit(inputs, targets, hidden, loss, steps // 2 if is_later else steps)
             np.savez(checkpoint, **{f"{network}.{depth}": layer for depth, layer in enumerate(layers)})
         arrays |= np.load(checkpoint)
     return arrays

@@ -1,8 +1,10 @@
 """Training examples, taken from the very walk through a page that encryption makes."""
 
 import collections
-from collections.abc import Iterable
-from dataclasses import dataclass, field, replace
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from typing import IO
 
 import numpy as np
 from numpy.random import Generator
@@ -23,30 +25,30 @@ from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import Shuffle, scatter
 from blindpress.schemes.layered.traversal import Traversal
 
-@dataclass
 class Examples:
-    """For each network's name, pieces of Q8 inputs and of the targets that its loss takes."""
+    """For each network's name, rows of Q8 inputs and of the targets that its loss takes. They wait on disk."""
 
-    random: Generator
-    pieces: dict[str, list[tuple[NDArray[np.int16], NDArray[np.float32]]]] = field(
-        default_factory=lambda: collections.defaultdict(list)
-    )
+    def __init__(self, random: Generator) -> None:
+        self._random = random
+        self._files: dict[str, IO[bytes]] = collections.defaultdict(tempfile.TemporaryFile)
+        self._widths: dict[str, tuple[int, int]] = {}
 
     def choose(self, count: int, share: float) -> NDArray[np.intp]:
-        return np.flatnonzero(self.random.random(count, np.float32) < share)
+        return np.flatnonzero(self._random.random(count, np.float32) < share)
 
     def add(self, network: str, inputs: NDArray[np.int16], targets: NDArray) -> None:
-        self.pieces[network].append((inputs[: len(targets)], targets.astype(np.float32)))
+        self._widths[network] = inputs.shape[1], targets.shape[1]
+        self._files[f"{network}.inputs"].write(inputs[: len(targets)].tobytes())
+        self._files[f"{network}.targets"].write(targets.astype(np.float32).tobytes())
 
-    def shuffled(self) -> dict[str, NDArray]:
-        """Join each network's pieces, in a random order, as ``NAME.inputs`` and ``NAME.targets``."""
-        arrays = {}
-        while self.pieces:
-            network, pieces = self.pieces.popitem()
-            order = self.random.permutation(sum(len(targets) for _, targets in pieces))
-            for kind, columns in zip(("inputs", "targets"), zip(*pieces, strict=True), strict=True):
-                arrays[f"{network}.{kind}"] = np.concatenate(columns)[order]
-        return arrays
+    def shuffled(self) -> Iterator[tuple[str, NDArray]]:
+        """Yield each network's rows in a random order, as ``NAME.inputs`` and ``NAME.targets``."""
+        for network, widths in self._widths.items():
+            seed = self._random.integers(2**32)
+            for kind, dtype, width in zip(("inputs", "targets"), (np.int16, np.float32), widths, strict=True):
+                with self._files.pop(f"{network}.{kind}") as file:
+                    rows = np.memmap(file, dtype, "r").reshape(-1, width)
+                    yield f"{network}.{kind}", rows.take(np.random.default_rng(seed).permutation(len(rows)), axis=0)
 
 
 def _silent(widths: dict[str, int]) -> Weights:
@@ -57,7 +59,7 @@ def _silent(widths: dict[str, int]) -> Weights:
 
 
 class DocumentWatcher(DocumentModel):
-    """Keeps about 60,000 busy pixels of a page. The target is 1 for ink."""
+    """Keeps about 120,000 busy pixels of a page. The target is 1 for ink."""
 
     def __init__(self, geometry: Geometry, effort: Effort, examples: Examples) -> None:
         untuned = replace(effort, documents=replace(effort.documents, tuning=Tuning(16)))
@@ -66,8 +68,8 @@ class DocumentWatcher(DocumentModel):
 
     def learn(self, prediction, values):
         part, busy = prediction.part, prediction.sorting.busy
-        busy_in_page = 2 * self._regions.lively_count << self._pass.level  # Detail crowds together at coarse levels.
-        chosen = busy[self._examples.choose(len(busy), min(0.3, 60_000 / (busy_in_page + 1)))]
+        busy_in_page = 4 * self._regions.lively_count << self._pass.level  # Detail crowds together at coarse levels.
+        chosen = busy[self._examples.choose(len(busy), min(0.3, 120_000 / (busy_in_page + 1)))]
         inked = values[part.places[chosen], None] != self._paper
         self._examples.add(f"phase{self._pass.phase}", self.describe(part, chosen), inked)
         super().learn(prediction, values)
@@ -84,7 +86,7 @@ class PhotoWatcher(PhotoModel):
         self._examples = examples
 
     def learn(self, prediction, values):
-        share = min(0.5, 30_000 / self._geometry.pixels) if self._pass.channel else min(0.5, 25_000 / self._geometry.pixels)
+        share = min(0.8, 80_000 / self._geometry.pixels)
         if len(chosen := self._examples.choose(len(values), share)):
             described, places = self.describe(prediction, fill_last(chosen))
             facts, truth = described.facts.transpose(1, 0, 2).reshape(photo_context.FACTS, -1), values[places]
@@ -94,7 +96,7 @@ class PhotoWatcher(PhotoModel):
         super().learn(prediction, values)
 
 
-def gather(watcher: type, effort: Effort, rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:
+def gather(watcher: type, effort: Effort, rasters: Iterable[Raster], random: Generator) -> Examples:
     """Walk through every raster with a watcher, and return what it kept."""
     examples, workers = Examples(random), Workers(1)
     for raster in rasters:
@@ -108,4 +110,4 @@ def gather(watcher: type, effort: Effort, rasters: Iterable[Raster], random: Gen
             traversal.run(
                 current, lambda one, at, _, truth=truth: truth[one.codewords[at].start : one.codewords[at].stop]
             )
-    return examples.shuffled()
+    return examples

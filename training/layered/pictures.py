@@ -45,9 +45,9 @@ def documents(train: Path, random: Generator) -> Iterator[Raster]:
 def photographs(train: Path, random: Generator) -> Iterator[Raster]:
     """Yield each photograph as other cameras and programs might have left it, then screenshots."""
     colour = sorted((train / "colour").iterdir())
-    for path in sorted((train / "grey").iterdir()) + 3 * colour:
+    for path in sorted((train / "grey").iterdir()) + 4 * colour:
         picture = Image.open(path)
-        if path.parent.name == "colour" and random.random() < 0.5:
+        if path.parent.name == "colour" and random.random() < 0.35:
             picture = picture.convert("L")
         yield _develop(picture, random)
     for _ in range(20):
@@ -123,9 +123,12 @@ def _screen(photograph: Image.Image, random: Generator) -> NDArray[np.bool_]:
 
 
 def _develop(picture: Image.Image, random: Generator) -> Raster:
-    if random.random() < 0.08:
+    if random.random() < 0.15:
         picture.save(compressed := io.BytesIO(), "JPEG", quality=int(random.integers(70, 98)))
         picture = Image.open(compressed)
+    if random.random() < 0.2:
+        zoom, method = random.uniform(0.6, 1.3), random.choice([Image.Resampling.BICUBIC, Image.Resampling.LANCZOS])
+        picture = picture.resize((int(picture.width * zoom), int(picture.height * zoom)), Image.Resampling(method))
     light, depth = _turn(np.atleast_3d(np.asarray(picture, np.float32)), random), 8
     if random.random() < 0.65:
         if random.random() < 0.4:

@@ -71,7 +71,7 @@ def examples(rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]
                 inputs = context.describe([column[chosen] for column in members])
                 kept.add(NETWORKS[kind], inputs, np.column_stack([values[chosen] & 1, values[chosen] >> 1, signed]))
             narrow(context.flat, members[0], members[2], values)
-    return kept.shuffled()
+    return dict(kept.shuffled())
 
 
 def loss(outputs: Tensor, targets: Tensor) -> Tensor:
