@@ -13,7 +13,7 @@ from support import flipped, put_together, take_apart
 import blindpress as bp
 from blindpress.codes.polar import rateless
 from blindpress.lab import samples
-from blindpress.schemes.layered.asks import Question
+from blindpress.schemes.layered.pull.asks import Question
 from blindpress.service import transfers
 
 RANDOM = np.random.default_rng(0)

@@ -14,7 +14,6 @@ from blindpress.schemes.layered.efforts import EFFORTS
 from blindpress.schemes.layered.models.photographs import ROLES
 from training.layered import examples, fitting, pictures, wavelet
 
-
 # Hidden widths and steps of each network, for each model.
 RECIPES = {
     "documents-fast": ((32,), 12_000),

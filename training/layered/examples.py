@@ -25,6 +25,7 @@ from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import Shuffle, scatter
 from blindpress.schemes.layered.traversal import Traversal
 
+
 class Examples:
     """For each network's name, rows of Q8 inputs and of the targets that its loss takes. They wait on disk."""
 

@@ -1,4 +1,4 @@
-"""Fit the habits in schemes/layered/bidding.py, by replaying pulls of the training pages.
+"""Fit the habits in schemes/layered/pull/bidding.py, by replaying pulls of the training pages.
 
 python -m training.relay.bids DATA/train
 """
@@ -12,9 +12,9 @@ import numpy as np
 
 from blindpress.codes.polar import rateless
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered import bidding, haggle, inquiry
-from blindpress.schemes.layered.asks import answer, seal
-from blindpress.schemes.layered.surprise import Surprise, surprise
+from blindpress.schemes.layered.pull import bidding, haggle, inquiry
+from blindpress.schemes.layered.pull.asks import answer, seal
+from blindpress.schemes.layered.pull.surprise import Surprise, surprise
 from training.relay import pages
 
 

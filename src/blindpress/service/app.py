@@ -22,7 +22,7 @@ from blindpress import errors
 from blindpress.container.records import unpack
 from blindpress.files import printable, scratch_file
 from blindpress.relay import Info
-from blindpress.schemes.layered.asks import Question
+from blindpress.schemes.layered.pull.asks import Question
 from blindpress.service import wire
 from blindpress.service.archive import Archive, ConflictError, MissingError
 from blindpress.service.stores import StoreError

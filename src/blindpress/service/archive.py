@@ -17,7 +17,7 @@ from blindpress.container.records import stored_size
 from blindpress.container.writer import write_page
 from blindpress.errors import FileAccessError, FormatError, LimitError, OfferError, UsageError
 from blindpress.files import quoted, scratch_file
-from blindpress.schemes.layered import asks
+from blindpress.schemes.layered.pull import asks
 from blindpress.schemes.layered.sections import HEAD_BYTES
 from blindpress.service.stores import Store, same_bytes
 from blindpress.service.wire import Listed, Stored, check_name

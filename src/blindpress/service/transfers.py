@@ -17,8 +17,8 @@ from blindpress.errors import DamagedError, OfferError, RelayError
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
 from blindpress.receiver import Unlocked
-from blindpress.schemes.layered.asks import MAX_ASKED_BITS, MAX_ASKS, Ask, Question
 from blindpress.schemes.layered.plan import Plan
+from blindpress.schemes.layered.pull.asks import MAX_ASKED_BITS, MAX_ASKS, Ask, Question
 from blindpress.service import wire
 from blindpress.service.journal import Journal
 from blindpress.service.link import Link
@@ -64,7 +64,7 @@ class Rebuilding:
         self, output: BinaryIO, offer: str | None, journal: Journal, threads: int | None, progress: Progress | None
     ) -> None:
         """Write the stages up to `offer`, by default all that the relay holds."""
-        from blindpress.schemes.layered.inquiry import Inquiry  # A download loads no model until it is decrypted.
+        from blindpress.schemes.layered.pull.inquiry import Inquiry  # A download loads no model until it is decrypted.
 
         meter = Meter(progress, self._container.manifest.page_count)
         output.write(self._container.manifest.encode())

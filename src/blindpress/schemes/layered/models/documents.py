@@ -11,24 +11,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.container.page import Geometry
-from blindpress.native import simd
 from blindpress.native.jit import brief, kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import DocumentEffort, Effort
 from blindpress.schemes.layered.layout import PHASES, Pass
-from blindpress.schemes.layered.models import document_context, lookalikes
+from blindpress.schemes.layered.models import bit_tuning, document_context, lookalikes
 from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.document_context import KEYS, DocumentContext
-from blindpress.schemes.layered.models.fixed import ONE, chance, clip
-from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward, new_inputs
+from blindpress.schemes.layered.models.network import Matrix, Network, batches, new_inputs
 from blindpress.schemes.layered.models.regions import INK, PAPER, REGIONS, Regions, Sorting
-from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, lesson_count
+from blindpress.schemes.layered.models.tuning import lesson_count
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
 from blindpress.schemes.layered.traversal import Indices, Llrs, Odds, Part, Values
 
 _SUREST_LLR = 20 * 32
-_GREATEST_MISS = 256  # Q10. A pixel that was missed by more is no likelier to be a lesson.
 
 
 def input_count(effort: DocumentEffort) -> int:
@@ -104,14 +101,18 @@ class DocumentModel:
         return self._homework
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        (part, sorting), inked, tuning = (prediction.part, prediction.sorting), values ^ self._paper, self._effort.tuning
+        part, sorting = prediction.part, prediction.sorting
+        inked, tuning = values ^ self._paper, self._effort.tuning
         jobs, self._homework = [functools.partial(self._record, prediction, inked)], []
         if count := lesson_count(len(sorting.busy), tuning):
-            lessons, answers, weights = _choose_lessons(sorting.llrs, part.places, sorting.busy, inked, count)
+            places = take(part.places, sorting.busy)
+            answers = take(inked, places)
+            drawn, weights = bit_tuning.draw(take(sorting.llrs, places), answers, count)
+            lessons = bit_tuning.Lessons(self.describe(part, take(sorting.busy, drawn)), take(answers, drawn), weights)
             # Steps of tuning must follow one another. Half overlap the recording, and half the next part's decoding.
-            tune = functools.partial(_tune, self._network, self.describe(part, lessons), answers, weights, tuning.rate)
-            jobs.append(functools.partial(tune, 0))
-            self._homework = [functools.partial(tune, 1)]
+            tune = functools.partial(bit_tuning.tune, self._network, lessons, tuning.rate)
+            jobs.append(functools.partial(tune, 0, 2))
+            self._homework = [functools.partial(tune, 1, 2)]
         self._workers.run(jobs)
 
     def infer(self, current: Pass) -> NDArray[np.bool_]:
@@ -153,38 +154,3 @@ def _put_llrs(llrs: Llrs, places: Indices, members: Indices, outputs: Matrix) ->
 def _paint(pixels: NDArray[np.int8], positions: Indices, places: Indices, members: Indices, inked: Values) -> None:
     for i in range(len(members)):
         pixels[positions[i]] = INK if inked[places[members[i]]] else PAPER
-
-
-@kernel
-def _choose_lessons(llrs: Llrs, places: Indices, busy: Indices, inked: Values, count: int) -> tuple[Indices, Values, Values]:
-    """Draw `count` busy members in proportion to how far the network missed them, since the rest teach it little.
-
-    Returns the members, whether each is ink, and the Q4 weights that undo the bias.
-    """
-    misses = np.zeros(len(busy) + 16, np.int32)
-    for i in range(len(busy)):
-        place = places[busy[i]]
-        misses[i] = 8 * llrs[place] * (2 * np.int64(inked[place]) - 1)
-    for i in range(0, len(busy), 16):
-        simd.store(misses, i, simd.minimum(chance(simd.load(misses, i, 16)), _GREATEST_MISS) + 1)
-    lessons, (answers, weights) = np.empty(count, np.uint32), np.empty((2, count), np.uint16)
-    total, reached, i = misses[: len(busy)].sum(), 0, -1
-    for lesson in range(count):
-        while reached * count <= lesson * total:
-            reached, i = reached + misses[i + 1], i + 1
-        lessons[lesson], answers[lesson] = busy[i], inked[places[busy[i]]]
-        weights[lesson] = 16 * _GREATEST_MISS // misses[i]
-    return lessons, answers, weights
-
-
-@kernel
-def _tune(network: Network, inputs: Matrix, inked: Values, weights: Values, rate: int, parity: int) -> None:
-    steps = len(inked) // BATCH
-    for step in range(parity, steps, 2):
-        signals = forward(network.paired, batch(inputs, step, steps))
-        answers, worths = batch(inked, step, steps), batch(weights, step, steps)
-        errors = np.zeros_like(signals[-1])
-        for i in range(BATCH):
-            miss = chance(simd.convert(simd.load(signals[-1], i * OUTPUTS, 1), np.int32)) - (answers[i] << 10)
-            errors[i, 0] = simd.lane(clip(miss * worths[i] >> 4, 8 * ONE), 0)
-        descend(network, signals, errors, rate)

@@ -123,7 +123,9 @@ def _distance(sketch: NDArray[np.int8], corner: int, offset: int) -> Any:
     sums, width, reach = simd.splat(np.int32(0), 16), sketch.shape[1], (_WINDOW - _TILE) // 2
     for row in range(_WINDOW):
         at = corner + (row - reach) * width - reach
-        gap = simd.convert(simd.load(sketch, at, 32), np.int16) - simd.convert(simd.load(sketch, at + offset, 32), np.int16)
+        gap = simd.convert(simd.load(sketch, at, 32), np.int16) - simd.convert(
+            simd.load(sketch, at + offset, 32), np.int16
+        )
         sums += simd.dot_pairs(gap * simd.load(_TILE_WEIGHTS, 32 * row, 32), gap)
     return simd.total(sums)
 
@@ -143,7 +145,9 @@ def _offer(sketch: NDArray[np.int8], corner: int, offset: int, offsets: Any, dis
 
 
 @kernel
-def _sweep(sketch: Any, tiles: Any, keys: Any, bests: Any, offsets: Any, distances: Any, sweep: int, parity: int) -> None:
+def _sweep(
+    sketch: Any, tiles: Any, keys: Any, bests: Any, offsets: Any, distances: Any, sweep: int, parity: int
+) -> None:
     """Go through the tiles, improving their lists of one parity."""
     width, offsets, distances = sketch.shape[1], offsets[parity], distances[parity]
     across, back = (width - 2 * _BORDER) // _TILE, 1 if sweep % 2 else -1

@@ -157,7 +157,9 @@ def gradient(family: Family, outputs: Matrix, facts: Squads, values: Values, dep
         value, weight = read(values, number), everyone(0)
         mass = simd.maximum(_masses(family, mixture, value, depth)[0], 1 << 12)
         for j in range(4):
-            weight += (read(mixture, _SPIKES + j) >> 16) + (read(mixture, _WEIGHTS + j) if j < family.logistics else everyone(0))
+            weight += (read(mixture, _SPIKES + j) >> 16) + (
+                read(mixture, _WEIGHTS + j) if j < family.logistics else everyone(0)
+            )
         fields[:] = 0
         for j in range(4):
             posterior = _share(_spike_masses(mixture, j, value, depth)[0], mass)

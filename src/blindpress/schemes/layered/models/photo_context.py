@@ -89,7 +89,9 @@ class PhotoContext:
             new_squads(squads if facts is None else 1, slots),
         )
         setting = ONE, ONE * (level == 0), ONE // 2 * min(level, 3), progress, self._fit.surprise
-        _describe(self._cells, self._sheet, self._template, self._fit.weights, self._table, setting, positions, described)
+        _describe(
+            self._cells, self._sheet, self._template, self._fit.weights, self._table, setting, positions, described
+        )
         return described
 
     def fit(self, described: Description, values: Values) -> None:
@@ -105,12 +107,16 @@ class PhotoContext:
 def _gather(cells: Any, sheet: _Sheet, template: Template, positions: Any, window: Squad, around: Squad) -> None:
     """Fill `around` with each slot's value, or Q4 miss."""
     for run in range(len(template.runs)):
-        simd.store(window, run * RUN * SQUAD, simd.transpose(simd.gather_runs(cells, template.runs[run], positions, RUN), RUN))
+        simd.store(
+            window, run * RUN * SQUAD, simd.transpose(simd.gather_runs(cells, template.runs[run], positions, RUN), RUN)
+        )
     for group in range(len(template.groups)):
         for slot in range(template.groups[group, 0], template.groups[group, 1]):
             write(around, slot, read(window, template.cells[slot]) >> MISS_BITS)
         for slot in range(template.groups[group, 1], template.groups[group, 2]):
-            write(around, slot, read(window, template.cells[slot]) << 32 - MISS_BITS >> 32 - MISS_BITS - sheet.miss_shift)
+            write(
+                around, slot, read(window, template.cells[slot]) << 32 - MISS_BITS >> 32 - MISS_BITS - sheet.miss_shift
+            )
 
 
 @inline

@@ -19,10 +19,16 @@ from blindpress.schemes.layered.models import matches, mixture
 from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.least_squares import LeastSquares
 from blindpress.schemes.layered.models.network import Matrix, Network, batches, forward
-from blindpress.schemes.layered.models.photo_context import FACTS, MISS_BITS, Description, PhotoContext, is_colour_difference
+from blindpress.schemes.layered.models.photo_context import (
+    FACTS,
+    MISS_BITS,
+    Description,
+    PhotoContext,
+    is_colour_difference,
+)
 from blindpress.schemes.layered.models.squads import SQUAD, Squads, fill_last, new_squads
 from blindpress.schemes.layered.models.template import slot_count
-from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, evenly_spaced, lesson_count
+from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, lesson_count
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
 from blindpress.schemes.layered.traversal import Indices, Odds, Part, Values
@@ -95,12 +101,15 @@ class PhotoModel:
     def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
         """Tune on the part before, and pick this part's lessons. Tuning a part late lets it overlap decoding."""
 
+        count = len(prediction.positions)
+
+        def describe_some(some: int) -> tuple[Description, Indices]:
+            return self.describe(prediction, np.arange(some) * count // some)
+
         def pick_lessons() -> None:
-            count = len(prediction.positions)
             lessons, fitted = lesson_count(count, self._effort.tuning), min(count, self._effort.fitted)
-            self._lessons = self.describe(prediction, evenly_spaced(lessons, count)) if lessons else None
-            is_enough = self._lessons and lessons >= fitted
-            self._fitted = self._lessons if is_enough else self.describe(prediction, evenly_spaced(fitted, count))
+            self._lessons = describe_some(lessons) if lessons else None
+            self._fitted = self._lessons if self._lessons and lessons >= fitted else describe_some(fitted)
 
         return [*self._homework, pick_lessons]
 

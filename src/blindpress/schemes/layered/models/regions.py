@@ -76,7 +76,9 @@ def _classify(pixels: NDArray[np.int8], offsets: Any, lattice: tuple[int, int, i
             at = origin + row * row_step + 2 * column
             pattern = near = simd.splat(np.int8(0), 64)
             for neighbour in range(_NEAREST):
-                pattern = simd.where(simd.load(pixels, at + offsets[neighbour], 64) > 0, pattern + pattern + 1, pattern + pattern)
+                pattern = simd.where(
+                    simd.load(pixels, at + offsets[neighbour], 64) > 0, pattern + pattern + 1, pattern + pattern
+                )
             for neighbour in range(_NEAREST, _NEAREST + _NEXT):
                 near += simd.maximum(simd.load(pixels, at + offsets[neighbour], 64), 0)
             far = near
@@ -91,7 +93,9 @@ def _classify(pixels: NDArray[np.int8], offsets: Any, lattice: tuple[int, int, i
             at, is_inside = origin + row * row_step + 2 * column, lanes < min(columns - column, 32)
             is_calm = simd.load(regions, row * columns + column, 32) == CALM
             pairs = simd.reinterpret(simd.load(pixels, at, 64), np.int16)
-            simd.store(pixels, at, simd.reinterpret(simd.where(is_calm & is_inside, pairs | PAPER & 255, pairs), np.int8))
+            simd.store(
+                pixels, at, simd.reinterpret(simd.where(is_calm & is_inside, pairs | PAPER & 255, pairs), np.int8)
+            )
             lively_count += simd.total(simd.convert(~is_calm & is_inside, np.int16))
     return regions[: rows * columns], lively_count
 

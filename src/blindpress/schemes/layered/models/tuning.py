@@ -24,10 +24,6 @@ def lesson_count(predicted: int, tuning: Tuning) -> int:
     return min(predicted // tuning.lesson_share, tuning.lesson_limit) // BATCH * BATCH
 
 
-def evenly_spaced(count: int, among: int) -> NDArray[np.intp]:
-    return np.arange(count) * among // max(count, 1)
-
-
 @kernel
 def batch(lessons: NDArray[Any], step: int, steps: int) -> NDArray[Any]:
     """Return the rows of one of the `steps`, drawn in runs of 16 lessons from end to end."""

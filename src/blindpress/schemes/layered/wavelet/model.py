@@ -16,12 +16,13 @@ from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import Effort, Tuning
 from blindpress.schemes.layered.layout import Pass
-from blindpress.schemes.layered.models.fixed import chance, clip, log2
-from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches, forward
-from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, evenly_spaced, lesson_count
+from blindpress.schemes.layered.models import bit_tuning
+from blindpress.schemes.layered.models.fixed import clip, log2
+from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches
+from blindpress.schemes.layered.models.tuning import lesson_count
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import put, take
-from blindpress.schemes.layered.traversal import Llrs, Odds, Part, Values
+from blindpress.schemes.layered.traversal import Indices, Llrs, Odds, Part, Values
 from blindpress.schemes.layered.wavelet.bands import bands
 from blindpress.schemes.layered.wavelet.context import BUSY, LARGE, Context
 from blindpress.schemes.layered.wavelet.intervals import narrow
@@ -36,9 +37,6 @@ _EFFORTS = {
     "max": (Tuning(8, 1, 65536, 2000), 4),
 }
 _SUREST_LLR, _CERTAIN_LLR = 20 * 32, 32 * 32
-_DOUBTFUL_LLR = 7 * 32  # The networks have little to learn from bits of which they are surer than this.
-
-Rows = NDArray[np.uint32]
 
 
 @dataclass(frozen=True)
@@ -48,15 +46,15 @@ class Prediction:
     `llrs`, in the order of their places, has a row for the bit of the magnitude, and one for the sign if that is set.
     """
 
-    places: Rows
+    places: Indices
     positions: NDArray[np.int64]
     numbers: NDArray[np.uint8]
     planes: NDArray[np.uint8]
     classes: NDArray[np.uint8]
     llrs: Llrs
-    busy: list[Rows]
+    busy: list[Indices]
 
-    def members(self, rows: Rows) -> list[Any]:
+    def members(self, rows: Indices) -> list[Any]:
         return [take(column, rows) for column in (self.positions, self.numbers, self.planes)]
 
 
@@ -96,7 +94,7 @@ class WaveletModel:
         by_kind = [busy[start:stop] for start, stop in itertools.pairwise([0, *ends])]
         prediction = Prediction(part.places, positions, numbers, planes, classes, llrs, by_kind)
 
-        def ask(job: tuple[Network, Rows]) -> None:
+        def ask(job: tuple[Network, Indices]) -> None:
             network, rows = job
             _put_llrs(llrs, rows, network.evaluate(self.context.describe(prediction.members(rows))))
 
@@ -120,14 +118,15 @@ class WaveletModel:
 
         def tune(kind: int) -> None:
             busy = prediction.busy[kind]
-            doubtful = busy[take(prediction.llrs[0], take(prediction.places, busy)) < _DOUBTFUL_LLR]
-            if count := min(lesson_count(len(busy), self._tuning), len(doubtful) // BATCH * BATCH):
-                lessons = doubtful[evenly_spaced(count, len(doubtful))]
-                inputs, answers = self.context.describe(prediction.members(lessons)), take(values, lessons)
-                is_signed = take(prediction.llrs[1], take(prediction.places, lessons)) != _CERTAIN_LLR
-                _tune(self._networks[kind], inputs, answers, answers & is_signed, self._tuning.rate)
+            if count := lesson_count(len(busy), self._tuning):
+                places = take(prediction.places, busy)
+                drawn, weights = bit_tuning.draw(take(prediction.llrs[0], places), take(values, busy), count)
+                answers, signs = values[busy[drawn]], prediction.llrs[1, places[drawn]]
+                targets = answers ^ 3 | (answers & (signs != _CERTAIN_LLR)) << 2
+                lessons = bit_tuning.Lessons(self.context.describe(prediction.members(busy[drawn])), targets, weights)
+                bit_tuning.tune(self._networks[kind], lessons, self._tuning.rate, 0, 1)
 
-        self._workers.map(tune, [kind for kind, busy in enumerate(prediction.busy) if len(busy) and self._tuning.rate])
+        self._workers.map(tune, range(len(NETWORKS) if self._tuning.rate else 0))
         _count(self._tallies, self._kinds, prediction.numbers, prediction.classes, values)
         narrow(self.context.flat, prediction.positions, prediction.planes, values)
 
@@ -157,7 +156,7 @@ def _look_up(cells: Any, positions: Any, kinds: Any, numbers: Any, classes: Any,
 
 
 @kernel
-def _put_llrs(llrs: Llrs, rows: Rows, outputs: Matrix) -> None:
+def _put_llrs(llrs: Llrs, rows: Indices, outputs: Matrix) -> None:
     for i in range(len(rows)):
         pair = clip((simd.load(outputs, i * OUTPUTS, 2) + 4) >> 3, np.int64(_SUREST_LLR))
         llrs[0, rows[i]] = simd.lane(pair, 0)
@@ -170,20 +169,6 @@ def _sign_llrs(llrs: Llrs, known: Values) -> Llrs:
     for i in range(len(llrs)):
         chosen[i] = llrs[i] if known[i] else _CERTAIN_LLR
     return chosen
-
-
-@kernel
-def _tune(network: Network, inputs: Matrix, values: Values, signs_sent: Values, rate: int) -> None:
-    steps = len(values) // BATCH
-    for step in range(steps):
-        signals = forward(network.paired, batch(inputs, step, steps))
-        answers, signed = batch(values, step, steps), batch(signs_sent, step, steps)
-        errors = np.zeros_like(signals[-1])
-        for i in range(BATCH):
-            chances_of_zero = chance(simd.convert(simd.load(signals[-1], i * OUTPUTS, 2), np.int32))
-            for bit in range(1 + signed[i]):
-                errors[i, bit] = simd.lane(chances_of_zero, bit) - (0 if answers[i] >> bit & 1 else 1 << 10)
-        descend(network, signals, errors, rate)
 
 
 @kernel

@@ -27,16 +27,9 @@ class Sheets:
 
     def __init__(self, geometry: Geometry) -> None:
         self.geometry, self.top = geometry, level_count(geometry)
-        shapes = [
-            (
-                geometry.channels,
-                *(
-                    (reduced(side, level) << (level == self.top)) + 2 * MARGIN
-                    for side in (geometry.height, geometry.width)
-                ),
-            )
-            for level in range(self.top + 1)
-        ]
+        sides = [[reduced(geometry.height, level), reduced(geometry.width, level)] for level in range(self.top + 1)]
+        sides[self.top] = [2 * side for side in sides[self.top]]
+        shapes = [(geometry.channels, height + 2 * MARGIN, width + 2 * MARGIN) for height, width in sides]
         self._starts = list(itertools.accumulate(map(math.prod, shapes), initial=0))
         self.flat = np.zeros(self._starts[-1], np.int32)
         pieces = np.split(self.flat, self._starts[1:-1])

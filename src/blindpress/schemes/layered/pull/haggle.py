@@ -12,12 +12,12 @@ import numpy as np
 from blindpress.codes.polar import bits, rateless
 from blindpress.errors import TamperedError
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.asks import Ask
-from blindpress.schemes.layered.bidding import RAW, Bidder, Block
 from blindpress.schemes.layered.layout import Pass
-from blindpress.schemes.layered.parts import Recut
 from blindpress.schemes.layered.planes import add_plane, unpack
-from blindpress.schemes.layered.surprise import Surprise, expectations, surprise
+from blindpress.schemes.layered.pull.asks import Ask
+from blindpress.schemes.layered.pull.bidding import RAW, Bidder, Block
+from blindpress.schemes.layered.pull.parts import Recut
+from blindpress.schemes.layered.pull.surprise import Surprise, expectations, surprise
 from blindpress.schemes.layered.traversal import Llrs, Odds, Values
 
 Asker = Callable[[Sequence[Ask]], Sequence[bytes]]

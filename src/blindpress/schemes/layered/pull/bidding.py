@@ -13,8 +13,8 @@ from typing import NamedTuple
 
 from blindpress.codes.polar.rateless import CHECK_BYTES, stream_bytes
 from blindpress.schemes.layered.layout import SHORTEST_CODEWORD
-from blindpress.schemes.layered.parts import Parts
-from blindpress.schemes.layered.surprise import Surprise
+from blindpress.schemes.layered.pull.parts import Parts
+from blindpress.schemes.layered.pull.surprise import Surprise
 
 REQUESTS_PER_PAGE = 142
 RAW = 0

@@ -9,16 +9,16 @@ from blindpress.container.page import TAG_BYTES
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import TamperedError
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered import bidding
-from blindpress.schemes.layered.asks import Ask, answer, seal
-from blindpress.schemes.layered.bidding import Bidder
 from blindpress.schemes.layered.cipher import Cipher
 from blindpress.schemes.layered.decoder import PageDecoder
-from blindpress.schemes.layered.haggle import CONTRADICTION, Asker, Haggle, OddsOf, Places
 from blindpress.schemes.layered.layout import Pass, Stage, is_document
-from blindpress.schemes.layered.parts import Recut
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.planes import pack
+from blindpress.schemes.layered.pull import bidding
+from blindpress.schemes.layered.pull.asks import Ask, answer, seal
+from blindpress.schemes.layered.pull.bidding import Bidder
+from blindpress.schemes.layered.pull.haggle import CONTRADICTION, Asker, Haggle, OddsOf, Places
+from blindpress.schemes.layered.pull.parts import Recut
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.traversal import Traversal
 
