@@ -3,6 +3,7 @@
 import numba
 import numpy as np
 from hypothesis import given
+from hypothesis import strategies as st
 from hypothesis.extra.numpy import arrays
 
 from blindpress.native import simd
@@ -34,6 +35,23 @@ def across(a, b):
     x, y, pairs = simd.load(a, 0, 32), simd.load(b, 0, 32), np.empty(16, np.int32)
     simd.store(pairs, 0, simd.dot_pairs(x, y))
     return pairs, simd.least(x), simd.greatest(x), simd.total(simd.convert(x, np.int32)), simd.bitmask(x > y)
+
+
+@numba.njit
+def moved(source, offsets, target):
+    columns, places = np.empty((8, 16), np.int32), simd.load(offsets, 0, 16)
+    simd.store(columns, 0, simd.transpose(simd.gather_runs(source, 1, places, 8), 8))
+    simd.scatter(target, 2, places, simd.load(source, 0, 16) // (places + 1))
+    return columns
+
+
+@given(arrays(np.int32, 40, elements=st.integers(0, 2**31 - 1)), arrays(np.int32, 16, elements=st.integers(0, 31)))
+def test_runs_are_gathered_and_transposed_and_quotients_scattered_in_order(source, offsets):
+    target, expected = np.zeros((2, 34), np.int32)
+    for value, offset in zip(source, offsets, strict=False):
+        expected[2 + offset] = value // (offset + 1)
+    np.testing.assert_array_equal(moved(source, offsets, target), source[1 + np.arange(8)[:, None] + offsets])
+    np.testing.assert_array_equal(target, expected)
 
 
 @given(lanes, lanes)

@@ -17,7 +17,7 @@ from training.layered import examples, fitting, pictures, wavelet
 # Hidden widths and steps of each network, for each model.
 RECIPES = {
     "documents-fast": ((32,), 12_000),
-    "documents-default": ((128, 32), 40_000),
+    "documents-default": ((64, 32), 50_000),
     "documents-max": ((256, 96), 20_000),
     "photographs-fast": ((32,), 9_000),
     "photographs-default": ((128, 64, 32), 24_000),

@@ -12,11 +12,11 @@ from scipy.special import expit
 from blindpress.container.page import Geometry
 from blindpress.schemes.layered import catalogue
 from blindpress.schemes.layered.layout import pyramid
-from blindpress.schemes.layered.models import least_squares, mixture, weights
+from blindpress.schemes.layered.models import bit_tuning, least_squares, mixture, weights
 from blindpress.schemes.layered.models.network import OUTPUTS, WEIGHT_BITS, Network, forward
 from blindpress.schemes.layered.models.photo_context import FACTS, FORECAST, GUESSES, SCALE
 from blindpress.schemes.layered.models.tuning import BATCH, batch, descend
-from blindpress.schemes.layered.shuffle import Shuffle
+from blindpress.schemes.layered.shuffle import Shuffle, deal
 
 sides = st.integers(1, 700)
 
@@ -49,6 +49,17 @@ def test_a_shuffle_is_fisher_yates_whatever_sizes_came_before():
         assert shuffle.slots(size).tolist() == expected
 
 
+@given(st.integers(0, 2**32), st.integers(1, 300), st.sets(st.integers(1, 40)))
+def test_dealing_keeps_each_part_in_raster_order(seed, size, edges):
+    slots = np.random.default_rng(seed).permutation(size).astype(np.uint32)
+    starts = np.array([0, *(8 * edge for edge in sorted(edges) if 8 * edge < size)])
+    indices, places = deal(slots, starts, 3)
+    for start, stop in itertools.pairwise([*starts, size]):
+        members = np.flatnonzero((start <= slots) & (slots < stop))
+        assert indices[start:stop].tolist() == members.tolist()
+        assert (places[start:stop] + start).tolist() == slots[members].tolist()
+
+
 def test_every_model_is_named_by_its_hash():
     files = list(catalogue.FOLDER.glob("*.npz"))
     assert files
@@ -76,17 +87,25 @@ def test_tuning_teaches_a_network_a_new_function_and_leaves_the_model_alone():
     network, targets = Network.of(layers), abs(inputs)
     before = np.square(network.evaluate(inputs) - targets, dtype=float).mean()
     for step in range(200):
-        signals = forward(network.paired, batch(inputs, step))
-        descend(network, List(signals), signals[-1] - targets[step::200], 40_000)
+        signals = forward(network.paired, batch(inputs, step, 200))
+        descend(network, List(signals), signals[-1] - batch(targets, step, 200), 40_000)
     assert np.square(network.evaluate(inputs) - targets, dtype=float).mean() < before / 4
     assert np.square(Network.of(layers).evaluate(inputs) - targets, dtype=float).mean() == before
+
+
+def test_lessons_favour_what_was_missed_and_their_weights_undo_that():
+    llrs = np.tile(np.array([0, 128, 192], np.int16), 50_000)
+    drawn, worths = bit_tuning.draw(llrs, np.zeros(len(llrs), np.uint16), 8 * BATCH)
+    often, weighted = np.bincount(drawn % 3), np.bincount(drawn % 3, worths)
+    assert often[0] > 3 * often[1] > 6 * often[2]
+    np.testing.assert_allclose(weighted / weighted.sum(), 1 / 3, atol=0.06)
 
 
 def test_least_squares_finds_planted_weights():
     random = np.random.default_rng(0)
     rows, planted = random.normal(0, 200, (8000, 64)), random.normal(0, 0.1, 64)
-    planted[least_squares.TARGET] = 0
-    rows[:, least_squares.TARGET] = rows @ planted + random.normal(0, 32, len(rows))
+    planted[-1] = 0
+    rows[:, -1] = rows @ planted + random.normal(0, 32, len(rows))
     fit = least_squares.LeastSquares(64)
     fit.add(rows.round().astype(np.int16))
     np.testing.assert_allclose(fit.weights / 2**least_squares.WEIGHT_BITS, planted, atol=0.01)
@@ -97,13 +116,15 @@ class Mixtures:
     """Random outputs of a network, the distributions that they stand for in floating point, and samples of those."""
 
     def __init__(self, depth, scale):
-        random, count = np.random.default_rng(depth), 300
-        self.wrapped = weights.load("photographs-default", catalogue.current("photographs-default")).arrays["wrapped"]
+        random, count = np.random.default_rng(depth), 320
+        wrapped = weights.load("photographs-default", catalogue.current("photographs-default")).arrays["wrapped"]
+        self.family = mixture.Family(wrapped, logistics=4)
         self.outputs = random.normal(0, 150, (count, OUTPUTS)).astype(np.int16)
         self.outputs[:, 4:8] -= 1000
         self.facts = np.zeros((count, FACTS), np.int32)
         self.facts[:, FORECAST], self.facts[:, SCALE] = 2**depth * 8 + random.integers(-99, 99, count), 16 * scale
         self.facts[:, GUESSES : GUESSES + 4] = 2**depth // 2 + random.integers(-9, 9, (count, 4))
+        self.squads = self.facts.reshape(-1, 16, FACTS).transpose(0, 2, 1).copy()
         self.levels = np.arange(2**depth)
         self.values = np.array(
             [random.choice(self.levels, p=p / p.sum()) for p in self.masses(self.outputs)], np.uint16
@@ -124,10 +145,10 @@ class Mixtures:
 @pytest.mark.parametrize(("depth", "scale"), [(8, 0.5), (8, 5), (12, 60)])
 def test_the_planes_of_a_mixture_cost_what_the_whole_sample_does(depth, scale):
     case = Mixtures(depth, scale)
-    rows, cost = np.empty((len(case.values), mixture.COLUMNS), np.int32), 0
-    mixture.build(case.outputs, case.facts, rows)
+    rows, cost = np.empty((len(case.values), mixture.FIELDS), np.int32), 0
+    mixture.build(case.family, case.outputs, case.squads, np.arange(len(rows), dtype=np.uint32), rows)
     for plane in range(depth):
-        llrs = mixture.plane_llrs(case.wrapped, rows, plane, case.values & (2**plane - 1))
+        llrs = mixture.plane_llrs(case.family, mixture.line_up(rows), plane, case.values & (2**plane - 1))
         cost += np.logaddexp2(0, np.where(case.values >> plane & 1, llrs, -llrs) / 32)
     assert abs(cost - case.bits(case.outputs)).mean() < 0.06
 
@@ -135,7 +156,7 @@ def test_the_planes_of_a_mixture_cost_what_the_whole_sample_does(depth, scale):
 @pytest.mark.parametrize(("depth", "scale"), [(8, 2), (10, 15)])
 def test_the_gradient_of_a_mixture_is_that_of_its_cost(depth, scale):
     case = Mixtures(depth, scale)
-    found = mixture.gradient(case.wrapped, case.outputs, case.facts, case.values, depth) / 256
+    found = mixture.gradient(case.family, case.outputs, case.squads, case.values, depth) / 256
     for output in 0, 5, 9, 14:
         nudge = np.eye(OUTPUTS)[output]
         expected = (case.bits(case.outputs + nudge) - case.bits(case.outputs - nudge)) * 128

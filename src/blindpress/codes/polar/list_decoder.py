@@ -91,7 +91,7 @@ def _clear(bits: Buffer, start: int, size: int) -> None:
 
 @inline
 def _is_mixed(ranks: Any, length: int, start: int, size: int) -> Any:
-    """Say whether some outputs of a node are known, and some not. Its first has the lowest rank, its last the highest."""
+    """Say whether a node has outputs both known and not. Its first has the lowest rank, and its last the highest."""
     return ranks[np.uint64(start)] < length <= ranks[np.uint64(start + size - 1)]
 
 

@@ -89,7 +89,7 @@ _EFFORTS = (
     ),
     Effort(
         "default",
-        DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 8, 9216, 7000), calm_size=32, sure_llr=272, table_bits=20),
+        DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 4, 4608, 4500), calm_size=32, sure_llr=272, table_bits=20),
         PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 4, 16384, 3500), neighbours=64, fitted=4096, logistics=4),
     ),
     Effort(

@@ -20,7 +20,7 @@ _GREATEST_MISS = 256  # Q10. A bit that was missed by more is no likelier to be 
 
 
 class Lessons(NamedTuple):
-    """Whole batches. Bit ``j`` of a target is what output ``j`` gives the odds of; bit 2 says that the second counts."""
+    """Whole batches. Bit ``j`` of a target is what output ``j`` gives the odds of; bit 2 lets the second count."""
 
     inputs: Matrix
     targets: Values

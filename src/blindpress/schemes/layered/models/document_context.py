@@ -23,6 +23,7 @@ _EARLIER, _FELLOWS = 64, 32
 _NEIGHBOURS = _EARLIER + _FELLOWS
 _PATTERNS = 14
 _ANYWHERE = 31
+_ESTABLISHED = 2
 
 
 def _in_runs(offsets: Offsets, count: int) -> Offsets:
@@ -74,7 +75,7 @@ class DocumentContext:
         self._runs = canvas.offsets([(0, *at) for at in template(current.phase)[::_RUN]])
         self._patterns, self._level = _patterns(current.phase), current.level
         self._counts = np.zeros(
-            1 << min(expected.bit_length() + 2, max(expected.bit_length() - 1, table_bits)), np.uint32
+            1 << min(expected.bit_length() + 3, max(expected.bit_length() - 1, table_bits)), np.uint32
         )
 
     def describe(self, positions: NDArray[np.uint32], progress: int, inputs: Matrix, keys: NDArray[np.uint32]) -> None:
@@ -99,16 +100,13 @@ def _mix(keys: Any, more: Any) -> Any:
 
 @kernel
 def _describe(pixels: Any, width: int, positions: Any, runs: Any, patterns: Any, inputs: Matrix, keys: Any) -> None:
-    gathered = np.empty((len(positions), 2 * _NEIGHBOURS), np.int8)
-    for i in range(len(positions)):
-        for run in range(_NEIGHBOURS // _RUN):
-            simd.store(gathered, 2 * (i * _NEIGHBOURS + run * _RUN), simd.load(pixels, positions[i] + runs[run], 8))
     for i in range(len(positions)):
         row, column = positions[i] // np.uint32(width), positions[i] % np.uint32(width)
         key = _mix(row >> simd.load(patterns, 3 * KEYS, KEYS), simd.lane_numbers(simd.load(patterns, 0, KEYS)) << 24)
         key = _mix(key, column >> simd.load(patterns, 4 * KEYS, KEYS))
         for word in range(3):
-            seen = simd.reinterpret(simd.load(gathered, 2 * (i * _NEIGHBOURS + 32 * word), 64), np.int16) << 8 >> 1
+            pairs = simd.gather_runs(pixels, positions[i], simd.load(runs, 8 * word, 8), 8)
+            seen = simd.reinterpret(pairs, np.int16) << 8 >> 1
             simd.store(inputs, i * inputs.shape[1] + 32 * word, seen)
             key = _mix(key, simd.load(patterns, word * KEYS, KEYS) & simd.bitmask(seen > 0))
         simd.store(keys, i * KEYS, _mix(key, simd.load(patterns, 2 * KEYS, KEYS) & simd.bitmask(seen == 0)))
@@ -116,18 +114,19 @@ def _describe(pixels: Any, width: int, positions: Any, runs: Any, patterns: Any,
 
 # An entry of the counts holds the top 16 bits of its key, then 8 bits each of how often ink and paper followed.
 @inline
-def _tallies(counts: Any, keys: Any, i: int) -> Any:
+def _entries(counts: Any, keys: Any, i: int) -> Any:
+    """Return the entries for a pixel's keys, and their low halves if they hold those keys."""
     key = simd.load(keys, i * KEYS, KEYS)
     for pattern in range(_PATTERNS):
         simd.prefetch(counts, keys[np.uint64(min(i + 8, len(keys) - 1)), pattern] & len(counts) - 1)
-    entry = simd.gather(counts, 0, simd.reinterpret(key & len(counts) - 1, np.int32))
-    return simd.where((entry ^ key) >> 16 == 0, entry & 0xFFFF, 0)
+    entries = simd.gather(counts, 0, simd.reinterpret(key & len(counts) - 1, np.int32))
+    return entries, simd.where((entries ^ key) >> 16 == 0, entries & 0xFFFF, 0)
 
 
 @kernel
 def _recall(counts: Any, keys: Any, setting: tuple[int, int, int, int], inputs: Matrix) -> None:
     for i in range(len(keys)):
-        tallies = simd.reinterpret(_tallies(counts, keys, i), np.int32)
+        tallies = simd.reinterpret(_entries(counts, keys, i)[1], np.int32)
         ink, paper = tallies >> 8, tallies & 255
         leaning, experience = (log2(3 * ink + 1) - log2(3 * paper + 1)) >> 2, log2(ink + paper + 1) >> 2
         simd.store(inputs, i * inputs.shape[1] + _NEIGHBOURS, simd.convert(leaning, np.int16))
@@ -138,8 +137,10 @@ def _recall(counts: Any, keys: Any, setting: tuple[int, int, int, int], inputs: 
 @kernel
 def _count(counts: Any, keys: Any, inked: Values) -> None:
     for i in range(len(keys)):
-        tallies, key, shift = _tallies(counts, keys, i), simd.load(keys, i * KEYS, KEYS), 8 if inked[i] else 0
+        (held, tallies), key, shift = _entries(counts, keys, i), simd.load(keys, i * KEYS, KEYS), 8 if inked[i] else 0
+        # Most large patterns are seen once, and would push out those that keep coming back.
+        is_kept = (tallies == 0) & ((held >> 8 & 255) + (held & 255) >= _ESTABLISHED)
         tallies = simd.where(tallies >> shift & 255 == 255, tallies >> 1 & 0x7F7F, tallies) + (1 << shift)
-        entries = key & 0xFFFF0000 | tallies
+        entries = simd.where(is_kept, held, key & 0xFFFF0000 | tallies)
         for pattern in range(_PATTERNS):
             counts[np.uint64(keys[i, pattern] & len(counts) - 1)] = simd.lane(entries, pattern)

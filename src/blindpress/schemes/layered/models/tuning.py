@@ -20,7 +20,7 @@ _RUN = 16
 
 
 def lesson_count(predicted: int, tuning: Tuning) -> int:
-    """Return how many lessons, in whole batches, to take from a part of which a network `predicted` this many samples."""
+    """Return how many lessons, in whole batches, to take from the samples of a part that a network `predicted`."""
     return min(predicted // tuning.lesson_share, tuning.lesson_limit) // BATCH * BATCH
 
 
