@@ -32,3 +32,8 @@ def log2(x):
 def exp2(x):
     f = x % 256
     return 2**30 + f * 2**22 - 5620 * f * (256 - f) >> np.minimum(30 - (x >> 8), 31)
+
+
+def chance(x):
+    z = np.minimum(x, 3072)
+    return exp2(z + 6656 - log2(exp2(z + 4096) + 65536))

@@ -2,10 +2,9 @@
 
 import numpy as np
 
-from .integers import clip, log2
+from .integers import WORD, log2
 
 RIDGE = 655360
-TARGET = 47
 
 
 class Table:
@@ -15,8 +14,8 @@ class Table:
         self.entries = np.zeros((2 ** min(samples.bit_length() - 1, 20), 3), np.int64)
 
     def locate(self, keys):
-        m = keys.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-        return (m >> 44).astype(np.int64) % len(self.entries), (m >> 32).astype(np.int64) % 4096
+        index = ((keys ^ keys >> 15) * 0x1E3779B1 & WORD) >> 12
+        return index % len(self.entries), (keys * 0x05EBCA6B & WORD) >> 20
 
     def read(self, keys):
         index, check = self.locate(keys)
@@ -24,12 +23,11 @@ class Table:
         return np.where(held == check, hits, 0), value
 
     def add(self, keys, samples):
-        indices, checks = self.locate(keys.ravel())
-        for index, check, sample in zip(indices.tolist(), checks.tolist(), samples.repeat(2).tolist(), strict=True):
-            held, hits, value = self.entries[index].tolist()
-            hits *= held == check
-            hits = min(hits + 1, 15) if value == sample else hits // 2
-            self.entries[index] = (check, hits, value) if hits else (check, 1, sample)
+        for pair, sixteen in zip(keys.reshape(-1, 16, 2), samples.reshape(-1, 16), strict=True):
+            for key in pair.T:
+                (index, check), (hits, value) = self.locate(key), self.read(key)
+                hits = np.where(value == sixteen, np.minimum(hits + 1, 15), hits // 2)
+                self.entries[index] = np.transpose([check, np.maximum(hits, 1), np.where(hits, value, sixteen)])
 
 
 class Fit:
@@ -46,19 +44,19 @@ class Fit:
     def add(self, ratios, x, base, forecast, scale):
         trust = 256 * scale // (scale + abs(x - forecast) // 3)
         y = ratios * trust[:, None] + 128 >> 8
-        y[:, TARGET] = clip(((x - base) * trust + scale) // (2 * scale), 2048)
+        y[:, -1] = np.minimum((abs(x - base) * trust + scale) // (2 * scale), 2048) * np.sign(x - base)
         self.count += len(y)
-        y = y[: len(y) // 2 * 2].astype(float)
+        y = y.astype(float)
         self.gram += (y.T @ y).astype(np.int64)
         self.solve()
 
     def solve(self):
-        u = (self.gram[TARGET] << 13) - self.gram @ self.w
+        u = (self.gram[-1] << 13) - self.gram @ self.w
         w, diagonal = self.w.tolist(), (self.gram.diagonal() + RIDGE).tolist()
-        for i in [*range(TARGET), *range(TARGET + 1, len(w))] * 24:
+        for i in [*range(len(w) - 1)] * 24:
             s = (3 * (int(u[i]) - RIDGE * w[i]) + diagonal[i]) // (2 * diagonal[i])
             s = min(max(w[i] + s, -32767), 32767) - w[i]
             w[i] += s
             u -= s * self.gram[i]
         self.w = np.array(w)
-        self.surprise = log2(min(max(u[TARGET] >> 13, 0) // (self.count + 1), 2**24) + 16) - 3584 >> 1
+        self.surprise = log2(min(max(u[-1] >> 13, 0) // (self.count + 1), 2**24) + 16) - 3584 >> 1

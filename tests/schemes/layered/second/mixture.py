@@ -2,16 +2,26 @@
 
 import numpy as np
 
-from .integers import clip, exp2, log2, signed
+from .integers import bitlen, clip, exp2, log2, signed
+
+
+def ratio(a, c):
+    s = bitlen(c) - 13
+    return clip(a >> s, 32767) * (2**27 // (c >> s)) >> 15
 
 
 class Mixture:
-    """Four logistic distributions and four spikes for each of some samples. `x` and `v` are columns."""
+    """Four logistic distributions and four spikes for each of some samples. `x` and `v` are columns.
 
-    def __init__(self, wrapped, y, forecast, scale, guesses):
+    The logistics that the effort leaves out have no weight, and so no mass and no errors.
+    """
+
+    def __init__(self, wrapped, logistics, y, forecast, scale, guesses):
         self.wrapped, self.scale, self.guesses = wrapped, scale[:, None], guesses
-        self.weight = exp2(y[:, :8] - y[:, :8].max(axis=1, keepdims=True) + 3072)
-        self.mean = forecast[:, None] + (clip(y[:, 8:12], 4095) * np.minimum(self.scale, 2**18) + 128 >> 8)
+        used = np.r_[:logistics, 4:8]
+        self.weight = np.zeros((len(y), 8), np.int64)
+        self.weight[:, used] = exp2(y[:, used] - y[:, used].max(axis=1, keepdims=True) + 3072)
+        self.mean = forecast[:, None] + (clip(y[:, 8:12], 4095) * self.scale + 128 >> 8)
         r = np.clip(y[:, 12:16] + log2(self.scale) + 16 >> 5, 1, 160)
         self.halvings = np.maximum(r - 41 >> 3, 0)
         self.row = r - 8 * self.halvings
@@ -19,23 +29,25 @@ class Mixture:
     def logistic(self, x, b, wider=0):
         d = abs(signed(x - self.mean, b + 4))
         t = np.minimum(self.halvings, b)
-        e = (8 << np.minimum(b - t, 7)) + np.minimum((d >> t) + 1 >> 1, 512)
-        return self.wrapped[self.row + wider, e] * self.weight[:, :4] >> t
+        e = (4 << np.minimum(b - t, 8)) + np.minimum((np.minimum(d, (8 << b) - d) >> t) + 1 >> 1, 512)
+        entry = self.wrapped[self.row + wider, e]
+        near, far = (half % 2**16 * self.weight[:, :4] >> t for half in (entry, entry >> 16))
+        return np.where(d <= 4 << b, [near, far], [far, near])
 
     def masses(self, x, b):
-        spikes = 65535 * self.weight[:, 4:] * ((self.guesses - x // 16) % 2**b == 0)
-        return np.hstack([self.logistic(x, b), spikes])
-
-    def mass(self, x, b):
-        return 1 + self.masses(x, b).sum(axis=1, keepdims=True)
+        """The pair of masses of each logistic and spike."""
+        congruent = [(self.guesses - v) % 2**b == 0 for v in (x // 16, x // 16 + 2 ** (b - 1))]
+        return np.dstack([self.logistic(x, b), 65535 * self.weight[:, 4:] * congruent])
 
     def llrs(self, v, k):
-        return log2(self.mass(16 * v, k + 1)) - log2(self.mass(16 * (v + 2**k), k + 1)) + 4 >> 3
+        zero, one = 1 + self.masses(16 * v, k + 1).sum(axis=2)
+        return log2(zero) - log2(one) + 4 >> 3
 
     def errors(self, x, b):
-        p, q = 2**40 // self.mass(x, b), 2**40 // self.weight.sum(axis=1, keepdims=True)
-        shifted = self.logistic(x - (2 << self.halvings), b) - self.logistic(x + (2 << self.halvings), b)
-        widened = self.logistic(x, b, 1) - self.logistic(x, b, -1)
-        weights = self.weight * q - self.masses(x, b) * p >> 32
-        means = -3 * ((shifted * p >> 24) * self.scale >> 10 >> self.halvings) >> 1
-        return clip(np.hstack([weights, means, -3 * (widened * p >> 30) >> 1]), 2048)
+        masses, _ = self.masses(x, b)
+        p, q = np.maximum(1 + masses.sum(axis=1, keepdims=True), 4096), self.weight.sum(axis=1, keepdims=True)
+        shifted, _ = self.logistic(x + (2 << self.halvings), b) - self.logistic(x - (2 << self.halvings), b)
+        narrowed, _ = self.logistic(x, b, -1) - self.logistic(x, b, 1)
+        means = clip(ratio(shifted, p) * np.minimum(self.scale >> self.halvings, 2**14) * 3 >> 7, 2048)
+        widths = clip(ratio(narrowed, p) * 3 >> 3, 2048)
+        return np.hstack([ratio(self.weight, q) - ratio(masses, p) >> 4, means, widths])

@@ -1,10 +1,11 @@
 """docs/models.md, Networks."""
 
+import functools
 import itertools
 
 import numpy as np
 
-from .integers import bitlen, clip, product
+from .integers import bitlen, chance, clip, product
 
 
 class Layer:
@@ -46,12 +47,24 @@ class Network:
             layer.update(seen, errors, self.rate)
             errors = before
 
+    def plan(self, inputs, lessons, judge):
+        """The steps, not yet taken, for some rows of the inputs. `judge` takes a step's rows and its outputs."""
+        runs, count = lessons.reshape(-1, 16), len(lessons) // 256
+        steps = [runs[s::count].ravel() for s in range(count)]
+        return [functools.partial(self.step, inputs[rows], functools.partial(judge, rows)) for rows in steps]
 
-def choose_lessons(candidates, predicted, effort):
-    k = min(len(candidates), predicted // effort.share, effort.limit) // 256 * 256
-    return candidates[np.arange(k) * len(candidates) // max(k, 1)]
+
+def count_lessons(p, effort):
+    return min(p // effort.share, effort.limit) // 256 * 256
 
 
-def list_steps(lessons):
-    count = len(lessons) // 256
-    return [lessons[s::count] for s in range(count)]
+def plan_for_bits(network, inputs, llrs, truths, effort):
+    """The steps, not yet taken, of a network whose `llrs` were in favour of `truths`."""
+    miss = np.minimum(chance(-8 * np.where(truths, llrs, -llrs)), 256) + 1
+    k = count_lessons(len(miss), effort)
+    lessons = np.searchsorted(k * np.cumsum(miss), np.arange(k) * miss.sum(), "right")
+
+    def judge(rows, outputs):
+        return clip((chance(outputs[:, 0]) - 1024 * truths[rows]) * (4096 // miss[rows]) >> 4, 2048)[:, None]
+
+    return network.plan(inputs, lessons, judge)

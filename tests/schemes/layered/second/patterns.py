@@ -66,9 +66,11 @@ class Counts:
         entries = np.where(entries >> 16 == keys >> 16, entries, 0)
         return entries >> 8 & 255, entries & 255
 
-    def add(self, keys, samples):
-        for row, sample in zip(keys, samples, strict=True):
-            counts = np.array(self.read(row))
-            counts >>= counts[sample] == 255
-            counts[sample] += 1
-            self.entries[row % len(self.entries)] = row >> 16 << 16 | counts[0] << 8 | counts[1]
+    def add(self, keys, inks):
+        for row, grown in zip(keys, np.where(inks, 0, 1), strict=True):
+            index, counts = row % len(self.entries), np.array(self.read(row))
+            held = self.entries[index]
+            kept = (held >> 16 != row >> 16) & ((held >> 8 & 255) + (held & 255) >= 2)
+            counts >>= counts[grown] == 255
+            counts[grown] += 1
+            self.entries[index] = np.where(kept, held, row >> 16 << 16 | counts[0] << 8 | counts[1])

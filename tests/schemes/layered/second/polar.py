@@ -7,12 +7,13 @@ import numpy as np
 
 ONE = 2**26
 PATHS = np.arange(32)
-SOFT = np.maximum(np.maximum(128 - np.arange(2**16), 0) ** 2 >> 9, np.maximum(256 - np.arange(2**16), 0) >> 5)
+FINE = np.maximum(255 - np.arange(2**16), 0) ** 4 >> 16
+SOFT = FINE + 1000 >> 11
 
 
 def f(a, b):
     lo, hi = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b))
-    return np.maximum(lo - SOFT[hi - lo] + SOFT[hi + lo], 1) * np.sign(a * b)
+    return np.maximum(lo - (FINE[hi - lo] - FINE[hi + lo] + 1000 >> 11), 1) * np.sign(a * b)
 
 
 def g(a, b, s):
@@ -92,7 +93,7 @@ class Paths:
 
     def fork(self, llrs):
         bits, sizes, parents = llrs < 0, abs(llrs), PATHS
-        self.costs = self.costs + SOFT[sizes].sum(axis=1)
+        self.costs = self.costs + np.minimum(SOFT[sizes].sum(axis=1), 32767)
         trails = self.trails()
         for i in np.flatnonzero(sizes.min(axis=0) < self.reach):  # no other bit can pass the test below
             flipped = trails + sizes[parents, i]
