@@ -38,7 +38,7 @@ def with_last_tag_spoiled(data):
     return put_together(manifest, [(header, [*sections[:-1], flipped(sections[-1], 0)])])
 
 
-def test_a_large_document_with_flat_regions_and_specks_that_wake_them(key):
+def test_a_large_document_with_calm_regions_and_specks_that_wake_them(key):
     page = np.ones((701, 643), bool)
     page[:260, :300] = samples.document(260, 300)
     page[400:600, 300:] = ~samples.document(200, 343, seed=1)
@@ -58,13 +58,30 @@ def test_a_document_at_each_effort(key, effort):
     assert_restores(samples.document(201, 255), key, effort=effort)
 
 
+def test_lookalikes_of_pixels_that_are_woken_in_tiles_that_were_not_swept(key):
+    page = np.ones((203, 237), bool)
+    page[:60] = np.tile(samples.document(120, 160)[40:70, 40:119], (2, 3))
+    page[151, 20:200] = page[90:190, 101] = False
+    page ^= np.random.default_rng(0).random(page.shape) < 0.001
+    assert_restores(page, key, effort="max")
+
+
+def test_paper_is_black_unless_half_of_the_top_is_white(key, scan):
+    assert_restores(~scan, key)
+    assert_agrees(bp.compress(bp.encrypt(~scan, key), offer="rough"), key)
+    halved = scan[:128, :128].copy()
+    halved[::8, ::8] = np.arange(16) < 8
+    assert_restores(halved, key, effort="fast")
+
+
 @pytest.mark.parametrize("effort", EFFORTS)
 def test_a_grey_photograph_at_each_effort(key, effort):
     assert_restores(samples.photograph(131, 141), key, effort=effort)
 
 
-def test_a_colour_photograph(key):
-    assert_restores(samples.photograph(101, 111, colour=True), key, effort="max")
+@pytest.mark.parametrize("effort", EFFORTS)
+def test_a_colour_photograph_at_each_effort(key, effort):
+    assert_restores(samples.photograph(101, 111, colour=True), key, effort=effort)
 
 
 @pytest.mark.parametrize("channels", [2, 4])
@@ -74,6 +91,21 @@ def test_alpha_at_16_bits(key, channels):
     assert_restores(256 * coarse.astype(np.uint16) + fine, key)
 
 
+@pytest.mark.parametrize("depth", [12, 13, 16])
+def test_misses_too_great_to_keep_at_depths_around_12(key, depth):
+    random, coarse = np.random.default_rng(0), samples.photograph(75, 81).astype(np.uint16) << depth - 8
+    picture = coarse + random.integers(0, 2 ** (depth - 8), coarse.shape, np.uint16)
+    picture[random.random(picture.shape) < 0.01] = 2**depth - 1
+    assert_restores(picture, key)
+
+
+def test_differences_that_swing_as_far_as_16_bits_allow(key):
+    random = np.random.default_rng(0)
+    picture = random.integers(0, 2**16, (81, 91, 3), np.uint16)  # many levels, so that the page is not narrowed
+    picture[30:] = 65535 * random.integers(0, 2, (51, 91, 1)) ^ [0, 65535, 0]
+    assert_restores(picture, key)
+
+
 def test_a_grid_that_repeats_and_takes_the_fit_past_32_bits(key):
     grid = np.zeros((260, 260), np.uint8)
     grid[::10] = grid[:, ::10] = 255
@@ -81,10 +113,11 @@ def test_a_grid_that_repeats_and_takes_the_fit_past_32_bits(key):
     assert_restores(grid, key, effort="fast")
 
 
+@pytest.mark.parametrize("effort", ["default", "max"])
 @pytest.mark.parametrize("shape", [(1, 2999), (2999, 1), (2, 701), (499, 9)])
-def test_strips_with_empty_passes_and_margins_wider_than_the_page(key, shape):
-    assert_restores(np.resize(samples.photograph(60, 100, colour=True)[..., 2], shape), key)
-    assert_restores(np.resize(np.arange(397) % 150 > 8, shape), key)
+def test_strips_with_empty_passes_and_margins_wider_than_the_page(key, shape, effort):
+    assert_restores(np.resize(samples.photograph(60, 100, colour=True)[..., 2], shape), key, effort=effort)
+    assert_restores(np.resize(np.arange(397) % 150 > 8, shape), key, effort=effort)
 
 
 @pytest.mark.parametrize("offer", ["quarter", "rough", "draft"])
