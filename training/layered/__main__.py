@@ -35,15 +35,12 @@ def main() -> None:
     torch.set_flush_denormal(True)
     with tempfile.TemporaryDirectory() as scratch:
         for model in arguments.models:
-            train = arguments.data / "train"
-            ship(
-                model,
-                build(model, train, arguments.work or Path(scratch)) if model in RECIPES else wavelet.arrays(train),
-            )
+            train, folder = arguments.data / "train", (arguments.work or Path(scratch)) / model
+            ship(model, build(model, train, folder) if model in RECIPES else wavelet.arrays(train, folder))
 
 
-def build(model: str, train: Path, work: Path) -> dict:
-    (kind, _, name), folder, (hidden, steps) = model.partition("-"), work / model, RECIPES[model]
+def build(model: str, train: Path, folder: Path) -> dict:
+    (kind, _, name), (hidden, steps) = model.partition("-"), RECIPES[model]
     effort, random = EFFORTS[name], np.random.default_rng(0)
     if kind == "documents":
         watcher, rasters, loss, arrays = examples.DocumentWatcher, pictures.documents, fitting.bit_loss, {}
@@ -57,16 +54,12 @@ def build(model: str, train: Path, work: Path) -> dict:
             np.save(folder / f"{part}.npy", rows)
 
     for network in sorted(path.name.partition(".")[0] for path in folder.glob("*.inputs.npy")):
-        checkpoint = folder / f"{network}.npz"
-        if not checkpoint.exists():
-            print(model, network, end=": ", flush=True)
-            torch.manual_seed(0)
-            inputs, targets = (np.load(folder / f"{network}.{part}.npy", "r") for part in ("inputs", "targets"))
-            # Tuning on the page itself does most for the later channels, so they need less training.
-            is_later = network.startswith(ROLES[1:])
-            layers = fitting.fit(inputs, targets, hidden, loss, steps // 2 if is_later else steps)
-            np.savez(checkpoint, **{f"{network}.{depth}": layer for depth, layer in enumerate(layers)})
-        arrays |= np.load(checkpoint)
+        inputs, targets = (np.load(folder / f"{network}.{part}.npy", "r") for part in ("inputs", "targets"))
+        # Tuning on the page itself does most for the later channels, so they need less training.
+        own_steps = steps // 2 if network.startswith(ROLES[1:]) else steps
+        arrays |= fitting.resume(
+            folder, network, functools.partial(fitting.fit, inputs, targets, hidden, loss, own_steps)
+        )
     return arrays
 
 

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -45,6 +46,17 @@ def wrapped_logistics() -> NDArray[np.int32]:
         masses = (np.tanh((distances + 0.5) / (2 * width)) - np.tanh((distances - 0.5) / (2 * width))).sum(2) / 2
         table[row, 4 << bits : (6 << bits) + 1] = np.rint(masses * 65535)
     return table.view("<i4")[..., 0]
+
+
+def resume(folder: Path, network: str, train: Callable[[], list[NDArray[np.int16]]]) -> dict[str, NDArray[np.int16]]:
+    """Return the named layers of a network from its checkpoint in `folder`, training it first if there is none."""
+    checkpoint = folder / f"{network}.npz"
+    if not checkpoint.exists():
+        print(folder.name, network, end=": ", flush=True)
+        folder.mkdir(parents=True, exist_ok=True)
+        torch.manual_seed(0)
+        np.savez(checkpoint, **{f"{network}.{depth}": layer for depth, layer in enumerate(train())})
+    return dict(np.load(checkpoint))
 
 
 def fit(inputs: NDArray, targets: NDArray, hidden: Sequence[int], loss_of: Loss, steps: int) -> list[NDArray[np.int16]]:

@@ -1,18 +1,19 @@
 """The recipe of the model behind the wavelet layout: four networks for the odds, and the filter."""
 
+import functools
 import math
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
 from blindpress.images.page import Raster
+from blindpress.schemes.layered.wavelet import restoration
 from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE
 from blindpress.schemes.layered.wavelet.coefficients import Coefficients
 from blindpress.schemes.layered.wavelet.context import BUSY, Context
@@ -21,28 +22,31 @@ from blindpress.schemes.layered.wavelet.model import NETWORKS
 from training.layered import fitting, pictures, wavelet_filter
 from training.layered.examples import Examples
 
-_HIDDEN, _STEPS = (96, 32), (24_000, 12_000, 10_000, 6_000)
-_FILTER_WIDTHS = (64, 32, 32, 32, 32, 32, 32)
-_FILTER_RUNS = ((18_000, 0.006), (18_000, 0.004))  # Steps, and the rate at which they begin.
+_HIDDEN, _STEPS = (96, 32), (48_000, 24_000, 20_000, 12_000)
+_FILTER_WIDTHS, _FILTER_STEPS, _FILTER_RATE = (64, 64, 64, 64, 64, 64, 32), 45_000, 0.005
 _CROP = 320
-_CALM_CLASSES = 4
+_CALM_CLASSES = 3
 # The share of the busy coefficients that is kept, for each network, in the rungs that lossy offers reach.
 _SHARES = (0.06, 0.07, 0.07, 0.09)
 _LAST_LOSSY_RUNG = 7
 
 
-def arrays(train: Path) -> dict[str, NDArray[np.int16]]:
-    """Train every network of the model."""
+def arrays(train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
+    """Train every network of the model that has no checkpoint in `folder`."""
     rasters = list(pictures.photographs(train, np.random.default_rng(0)))
-    torch.manual_seed(0)
-    network = wavelet_filter.Network(_FILTER_WIDTHS)
-    for seed, (steps, rate) in enumerate(_FILTER_RUNS):
-        wavelet_filter.fit(network, rasters, steps, rate, np.random.default_rng(seed))
-    trained = network.rounded()
-    gathered = examples(rasters, np.random.default_rng(0))
+    gathered = functools.cache(lambda: examples(rasters, np.random.default_rng(0)))
+
+    def fit_filter() -> list[NDArray[np.int16]]:
+        network = wavelet_filter.Network(_FILTER_WIDTHS)
+        wavelet_filter.fit(network, rasters, _FILTER_STEPS, _FILTER_RATE, np.random.default_rng(0))
+        return list(network.rounded().values())
+
+    def fit_odds(name: str, steps: int) -> list[NDArray[np.int16]]:
+        return fitting.fit(gathered()[f"{name}.inputs"], gathered()[f"{name}.targets"], _HIDDEN, loss, steps)
+
+    trained = fitting.resume(folder, restoration.NETWORK, fit_filter)
     for name, steps in zip(NETWORKS, _STEPS, strict=True):
-        layers = fitting.fit(gathered[f"{name}.inputs"], gathered[f"{name}.targets"], _HIDDEN, loss, steps)
-        trained |= {f"{name}.{depth}": layer for depth, layer in enumerate(layers)}
+        trained |= fitting.resume(folder, name, functools.partial(fit_odds, name, steps))
     return trained
 
 

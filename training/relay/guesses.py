@@ -16,7 +16,6 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.layered.blocks import Blocks
 from blindpress.schemes.layered.decoder import PageDecoder
 from blindpress.schemes.layered.guessing import CLASSES, GRADED_RATES, TYPICAL, class_of, fullness
-from blindpress.schemes.layered.planes import unpack
 from training.relay import pages
 
 # Each rung is a quantile of the pages' needs, and a factor on its odds.
@@ -58,13 +57,11 @@ def needs(page):
             for plane, block in enumerate(blocks.of_codeword(current, codeword))
         }
 
-        def solve(block, llrs, blocks=blocks, classes=classes, plaintext=plaintext):
-            truth = unpack(plaintext, blocks.starts[block], blocks.sizes[block])
+        def watch(block, llrs, truth, classes=classes):
             if index := classes[block]:
-                rates[index] = np.fmax(rates[index], least_rate(llrs(), truth))
-            return truth
+                rates[index] = np.fmax(rates[index], least_rate(llrs, truth))
 
-        walker.run(stage, blocks, solve)
+        walker.follow(blocks, plaintext, watch)
     return rates
 
 

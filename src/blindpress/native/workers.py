@@ -1,17 +1,20 @@
 """The threads of one call, and its progress."""
 
+import collections
+import contextlib
 import itertools
 import numbers
 import operator
 import os
-from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor, wait
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
 
 from blindpress.errors import UsageError
 
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
+_BACKLOG_PER_THREAD = 2
 
 
 def usable_cores() -> int:
@@ -99,6 +102,35 @@ class Workers:
     def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
         """Call each of the `jobs`, and return their outcomes in order."""
         return self.map(operator.call, jobs)
+
+    @contextlib.contextmanager
+    def backlog(self) -> Iterator[Callable[[Callable[[], object]], None]]:
+        """Give a function that takes jobs which need not be done until the block ends.
+
+        Other threads do them when they can. Once a few are waiting, whoever brings the next does the oldest.
+        """
+        jobs: collections.deque[Callable[[], object]] = collections.deque()
+        started: list[Future[None]] = []
+
+        def do_one() -> None:
+            try:
+                job = jobs.popleft()
+            except IndexError:
+                return
+            job()
+
+        def defer(job: Callable[[], object]) -> None:
+            jobs.append(job)
+            if self._pool and len(jobs) <= _BACKLOG_PER_THREAD * self.count:
+                started.append(self._pool.submit(do_one))
+            else:
+                do_one()
+
+        yield defer
+        while jobs:
+            do_one()
+        for future in started:
+            future.result()
 
     def split(self, function: Callable[[int, int], Outcome], total: int, grain: int = 1) -> list[Outcome]:
         """Apply ``function(start, stop)`` to ranges of about `grain` or more that cover ``range(total)``."""

@@ -37,7 +37,7 @@ class Blocks:
     """The blocks of one stage, in the order in which they follow one another in its ciphertext."""
 
     def __init__(self, stage: Stage, code: Code) -> None:
-        self._stage, self.code = stage, code
+        self.stage, self.code = stage, code
         self._firsts: dict[Pass, int] = {}
         sizes: list[int] = []
         like: list[int] = []
@@ -69,11 +69,11 @@ class Blocks:
 
     def read_lengths(self, data: Any) -> Lengths:
         """Decode the lengths with which `data` begins."""
-        most = min(8 * len(data), 2 * self._stage.bits // SHORTEST_SEGMENT + len(self.sizes))
+        most = min(8 * len(data), 2 * self.stage.bits // SHORTEST_SEGMENT + len(self.sizes))
         words = bits.from_bytes(b"".join([data, bytes(8)]))
         lengths = self._transcribe(words, np.zeros_like(self.sizes), np.zeros(most, np.int64), writing=False)
         if len(lengths.encoded) > len(data):
-            raise DamagedError(f"the lengths of the stage {self._stage.offer!r} are cut short")
+            raise DamagedError(f"the lengths of the stage {self.stage.offer!r} are cut short")
         return lengths
 
     def syndromes(self, ciphertext: Any, lengths: Lengths) -> bytes:
@@ -87,5 +87,5 @@ class Blocks:
         firsts = np.empty(len(grades) + 1, np.int64)
         used = transcribe(words, writing, self.sizes, self._like, grades, segments, firsts, self.code)
         if used == MALFORMED:
-            raise DamagedError(f"the lengths of the stage {self._stage.offer!r} are malformed")
+            raise DamagedError(f"the lengths of the stage {self.stage.offer!r} are malformed")
         return Lengths(grades, segments[: firsts[-1]], firsts, bits.as_bytes(words, used).tobytes())

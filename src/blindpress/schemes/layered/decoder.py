@@ -21,11 +21,11 @@ from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.planes import add_plane, pack, unpack
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.shuffle import Shuffle
-from blindpress.schemes.layered.traversal import Llrs, Odds, Traversal, Values
+from blindpress.schemes.layered.traversal import Coder, Llrs, Odds, Traversal, Values
 from blindpress.schemes.layered.wavelet.model import WaveletModel
 
-Solver = Callable[[int, Callable[[], Llrs]], NDArray[np.uint8]]
-"""Given the number of a block and a way to get its LLRs, its plain bits."""
+Watcher = Callable[[int, Llrs, NDArray[np.uint8]], None]
+"""Is shown the number of a block, its LLRs and its plain bits."""
 
 
 class PageDecoder:
@@ -44,18 +44,29 @@ class PageDecoder:
         grades: list[Any] = [None] * len(blocks.sizes)
         segments = grades.copy()
 
-        def solve(block: int, llrs: Callable[[], Llrs]) -> NDArray[np.uint8]:
-            truth = unpack(plaintext, blocks.starts[block], blocks.sizes[block])
-            grades[block], segments[block] = decoder.measure(llrs(), truth, ranking(), self._code)
-            return truth
+        def measure_block(block: int, llrs: Llrs, truth: NDArray[np.uint8]) -> None:
+            grades[block], segments[block] = decoder.measure(llrs, truth, ranking(), self._code)
 
-        self.run(stage, blocks, solve)
+        self.follow(blocks, plaintext, measure_block)
         return blocks.write_lengths(grades, segments)
 
-    def follow(self, stage: Stage, plaintext: bits.Words) -> None:
-        """Let the model learn from a stage that needs no decoding."""
-        blocks = Blocks(stage, self._code)
-        self.run(stage, blocks, lambda block, _: unpack(plaintext, blocks.starts[block], blocks.sizes[block]))
+    def follow(self, blocks: Blocks, plaintext: bits.Words, watch: Watcher | None = None) -> None:
+        """Let the model learn from a stage that needs no decoding. It does not wait for `watch`."""
+
+        def code(current: Pass, codeword: int, odds: Odds) -> Values:
+            numbers = blocks.of_codeword(current, codeword)
+            planes = {block: unpack(plaintext, blocks.starts[block], blocks.sizes[block]) for block in numbers}
+            if watch:
+                defer(functools.partial(_show, watch, odds, planes))
+            values = np.zeros(len(current.codewords[codeword]), np.uint16)
+            for plane, truth in enumerate(planes.values()):
+                add_plane(values, plane, truth)
+            return values
+
+        with self._workers.backlog() as defer:
+            for current in blocks.stage.passes:
+                self._run(current, code)
+        self.stages_run += 1
 
     def decode(self, stage: Stage, section: Section, keystream: NDArray[np.uint8]) -> bits.Words:
         """Return the likeliest plaintext, not yet verified, of a stage's lengths and syndromes."""
@@ -66,27 +77,33 @@ class PageDecoder:
         syndromes, masks = bits.from_bytes(coded[len(lengths.encoded) :]), bits.from_bytes(keystream)
         offsets = np.cumsum(lengths.segments) - lengths.segments
 
-        def solve(block: int, llrs: Callable[[], Llrs]) -> NDArray[np.uint8]:
-            mask, first = unpack(masks, blocks.starts[block], blocks.sizes[block]), lengths.firsts[block]
-            grade, segments = lengths.grades[block], lengths.segments[first:]
-            if grade == RAW:
-                return unpack(syndromes, offsets[first], len(mask)) ^ mask
-            return decoder.decode(llrs(), mask, grade, segments, syndromes, offsets[first], ranking(), blocks.code)
-
-        return self.run(stage, blocks, solve)
-
-    def run(self, stage: Stage, blocks: Blocks, solve: Solver) -> bits.Words:
-        """Lead the model through a stage, asking `solve` for each block, and return the plaintext."""
-
         def code(current: Pass, codeword: int, odds: Odds) -> Values:
             values = np.zeros(len(current.codewords[codeword]), np.uint16)
             for plane, block in enumerate(blocks.of_codeword(current, codeword)):
-                add_plane(values, plane, solve(block, functools.partial(odds, plane, values)))
+                mask, first = unpack(masks, blocks.starts[block], len(values)), lengths.firsts[block]
+                if (grade := lengths.grades[block]) == RAW:
+                    found = unpack(syndromes, offsets[first], len(mask)) ^ mask
+                else:
+                    kept = lengths.segments[first:], syndromes, offsets[first]
+                    found = decoder.decode(odds(plane, values), mask, grade, *kept, ranking(), blocks.code)
+                add_plane(values, plane, found)
             return values
 
         plaintext = bits.new_words(stage.bits)
         for current, start in stage.starts():
-            pack(self._traversal.run(current, code), current.planes, plaintext, start)
-            self._workers.advance(current.size * current.planes / self._page_bits)
+            pack(self._run(current, code), current.planes, plaintext, start)
         self.stages_run += 1
         return plaintext
+
+    def _run(self, current: Pass, coder: Coder) -> Values:
+        values = self._traversal.run(current, coder)
+        self._workers.advance(current.size * current.planes / self._page_bits)
+        return values
+
+
+def _show(watch: Watcher, odds: Odds, planes: dict[int, NDArray[np.uint8]]) -> None:
+    """Go up the planes of a codeword, given the bits of each of its blocks."""
+    below = np.zeros(len(next(iter(planes.values()))), np.uint16)
+    for plane, (block, truth) in enumerate(planes.items()):
+        watch(block, odds(plane, below), truth)
+        add_plane(below, plane, truth)

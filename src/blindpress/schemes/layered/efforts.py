@@ -31,7 +31,7 @@ class Tuning:
 
 @dataclass(frozen=True)
 class DocumentEffort:
-    """The settings for black-and-white pages. The wavelet layout, which has few bits to code too, shares their `code`.
+    """The settings for black-and-white pages.
 
     Attributes
     ----------
@@ -75,22 +75,34 @@ class PhotoEffort:
 
 
 @dataclass(frozen=True)
+class WaveletEffort:
+    """The settings for the wavelet layout, in which this many degrees of calm, `calm_classes`, bypass the networks."""
+
+    code: Code
+    tuning: Tuning
+    calm_classes: int
+
+
+@dataclass(frozen=True)
 class Effort:
     name: EffortName
     documents: DocumentEffort
     photographs: PhotoEffort
+    wavelets: WaveletEffort
 
 
 _EFFORTS = (
     Effort(
         "fast",
-        DocumentEffort(Code(128, 4, 300, 0), Tuning(8), calm_size=24, sure_llr=224, table_bits=18),
+        DocumentEffort(Code(96, 4, 288, -2), Tuning(8), calm_size=24, sure_llr=224, table_bits=19),
         PhotoEffort(Code(48, 8, 256, -8), Tuning(2), neighbours=32, fitted=2048, logistics=2),
+        WaveletEffort(Code(128, 4, 300, 0), Tuning(2), calm_classes=9),
     ),
     Effort(
         "default",
         DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 4, 4608, 4500), calm_size=32, sure_llr=272, table_bits=20),
         PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 4, 16384, 3500), neighbours=64, fitted=4096, logistics=4),
+        WaveletEffort(Code(192, 1, 320, 10), Tuning(2, 4, 8192, 2000), calm_classes=5),
     ),
     Effort(
         "max",
@@ -98,6 +110,7 @@ _EFFORTS = (
             Code(192, 1, 512, 20), Tuning(32, 2, 65536, 4000), calm_size=64, sure_llr=368, table_bits=24, sweeps=4
         ),
         PhotoEffort(Code(160, 1, 512, 20), Tuning(32, 1, 65536, 1400), neighbours=96, fitted=4096, logistics=4),
+        WaveletEffort(Code(192, 1, 512, 20), Tuning(8, 1, 65536, 1500), calm_classes=3),
     ),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

@@ -39,7 +39,9 @@ class Plan:
 
     @property
     def code(self) -> Code:
-        return (self.effort.documents if self.ladder or is_document(self.geometry) else self.effort.photographs).code
+        if self.ladder:
+            return self.effort.wavelets.code
+        return (self.effort.documents if is_document(self.geometry) else self.effort.photographs).code
 
     @property
     def model_name(self) -> str:

@@ -13,6 +13,7 @@ from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import TamperedError, TooFewBitsError
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Options, Restored
+from blindpress.schemes.layered.blocks import Blocks
 from blindpress.schemes.layered.cipher import Cipher, shuffled_values
 from blindpress.schemes.layered.decoder import PageDecoder
 from blindpress.schemes.layered.layout import Stage
@@ -97,7 +98,7 @@ class Reader:
         if self._decoder is None or self._decoder.stages_run > len(plaintexts):
             self._decoder = self._new_decoder()
         for index in range(self._decoder.stages_run, len(plaintexts)):
-            self._decoder.follow(self.stages[index], plaintexts[index])
+            self._decoder.follow(Blocks(self.stages[index], self.plan.code), plaintexts[index])
         return self._decoder
 
     def _synthesise(self, ladder: Ladder, plaintexts: list[Words]) -> NDArray[Any]:

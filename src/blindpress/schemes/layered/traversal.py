@@ -56,7 +56,7 @@ class Model(Protocol[Prediction]):
         """Predict the next part of the pass."""
 
     def odds(self, prediction: Prediction, places: slice) -> Odds:
-        """Give the odds for the places of one codeword."""
+        """Give the odds for the places of one codeword. They stay valid when the model has moved on."""
 
     def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
         """List work that can go on while a prediction's codewords are decoded, in any order or at once."""

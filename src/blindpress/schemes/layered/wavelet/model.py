@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.efforts import Effort, Tuning
+from blindpress.schemes.layered.efforts import Effort
 from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models import bit_tuning
 from blindpress.schemes.layered.models.fixed import clip, log2
@@ -30,12 +30,6 @@ from blindpress.schemes.layered.wavelet.ladder import Ladder, Refinement
 
 NETWORKS = ("first-edges", "first-diagonal", "later-edges", "later-diagonal")
 
-# For each effort: how the networks are tuned, and how many degrees of calm bypass them.
-_EFFORTS = {
-    "fast": (Tuning(2), 9),
-    "default": (Tuning(2, 8, 4096, 3000), 7),
-    "max": (Tuning(8, 1, 65536, 2000), 4),
-}
 _SUREST_LLR, _CERTAIN_LLR = 20 * 32, 32 * 32
 
 
@@ -64,7 +58,7 @@ class WaveletModel:
     def __init__(self, ladder: Ladder, weights: Weights, effort: Effort, workers: Workers) -> None:
         self.context, self._workers = Context(ladder), workers
         self._networks = [Network.of(weights.layers(name)) for name in NETWORKS]
-        self._tuning, self._calm_classes = _EFFORTS[effort.name]
+        self._tuning, self._calm_classes = effort.wavelets.tuning, effort.wavelets.calm_classes
         self._kinds = np.array([band.kind for band in bands(ladder.geometry)], np.uint8)
         self._tallies = np.zeros((2, len(NETWORKS), 16), np.int64)
         self._rung: int | None = None

@@ -134,11 +134,9 @@ def _join(stage: Stage, steps: Sequence[_Step], cipher: Cipher, effort: Effort) 
         pack(next(shuffled_values(step.stage, step.plaintext))[1], current.planes, plaintext, start)
         grades += step.lengths.grades.tolist()
         segments.append(step.lengths.segments)
-    lengths = Blocks(stage, effort.documents.code).write_lengths(grades, segments)
+    lengths = Blocks(stage, effort.wavelets.code).write_lengths(grades, segments)
     stops = tuple(
-        Stop(
-            cipher.tag_stop(short, plaintext), leading_lengths(Blocks(short, effort.documents.code), lengths).cut_bytes
-        )
+        Stop(cipher.tag_stop(short, plaintext), leading_lengths(Blocks(short, effort.wavelets.code), lengths).cut_bytes)
         for short in map(stage.until, range(1, len(stage.stops) + 1))
     )
     return cipher.encrypt(stage, plaintext).measured(lengths.encoded, lengths.cut_bytes, stops)
