@@ -53,14 +53,13 @@ class Unlocked:
     ) -> tuple[Page, Restored]:
         """Authenticate and decode a page. Return it as the owner had it, and what its scheme says of it."""
         page_info, private, secrets = self.open(header)
-        workers = self.scheme.workers_for(page.geometry, workers)
         restored = self.scheme.receiver().restore(page, private, secrets, options, workers)
         return widen(restored.samples, page_info, reduction=restored.reduction), restored
 
     def measure(self, header: PageHeader, page: StoredPage, workers: Workers) -> bytes:
         """Verify a page, and return its part of a receipt."""
         _, private, secrets = self.open(header)
-        return self.scheme.receiver().measure(page, private, secrets, self.scheme.workers_for(page.geometry, workers))
+        return self.scheme.receiver().measure(page, private, secrets, workers)
 
 
 class Decryption:

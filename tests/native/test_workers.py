@@ -21,6 +21,18 @@ def test_items_run_side_by_side():
         assert sorted(workers.map(lambda _: meeting.wait(), range(3))) == [0, 1, 2]
 
 
+@pytest.mark.parametrize("threads", [1, 2, 5])
+def test_a_backlog_is_done_by_the_end_of_its_block_and_raises_what_a_job_did(threads):
+    done = []
+    with Workers(threads) as workers:
+        with workers.backlog() as defer:
+            for number in range(200):
+                defer(lambda number=number: done.append(number))
+        assert sorted(done) == list(range(200))
+        with pytest.raises(ZeroDivisionError), workers.backlog() as defer:
+            defer(lambda: 1 / 0)
+
+
 def test_short_steps_get_one_thread_unless_a_number_was_named():
     reported = []
     with Workers(None, reported.append) as any_number, Workers(3) as three:

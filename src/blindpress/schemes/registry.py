@@ -9,9 +9,7 @@ from typing import Any, Literal, TypeVar, cast, get_args
 
 import msgspec
 
-from blindpress.container.page import Geometry
 from blindpress.errors import FormatError, LeakageError, UsageError
-from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Offers, Options, Owner, Receiver, Relay
 
 Role = Literal["Encrypt", "Compress", "Decrypt"]
@@ -30,15 +28,12 @@ class Scheme:
         Whether it can return the very samples, and so gets them narrowed. The others get continuous tones.
     receipts
         Whether its receiver can measure a page for the relay.
-    shared_from_bits
-        The size of a page below which its steps are too short to be worth handing to another thread.
     """
 
     name: str
     package: str
     exact: bool
     receipts: bool
-    shared_from_bits: int = 0
 
     def owner(self) -> Owner:
         return cast(Owner, _module(self.package, "owner"))
@@ -48,11 +43,6 @@ class Scheme:
 
     def receiver(self) -> Receiver:
         return cast(Receiver, _module(self.package, "receiver"))
-
-    def workers_for(self, geometry: Geometry, workers: Workers) -> Workers:
-        """Return those of the `workers` that a page of this shape gains from."""
-        is_small = geometry.samples * geometry.depth < self.shared_from_bits
-        return workers.for_short_steps() if is_small else workers
 
     def page_groups(self, pages: Iterable[Page], samples: Callable[[Page], int], threads: int) -> Iterator[list[Page]]:
         """Group the pages that are to be coded at once, as far as memory allows.
@@ -93,7 +83,7 @@ class Scheme:
 SCHEMES = {
     scheme.name: scheme
     for scheme in [
-        Scheme("layered", "layered", exact=True, receipts=True, shared_from_bits=1 << 19),
+        Scheme("layered", "layered", exact=True, receipts=True),
         Scheme("mrf", "mrf", exact=True, receipts=True),
         Scheme("sparse", "secure_omp", exact=False, receipts=False),
         Scheme("deepnc", "deepnc", exact=False, receipts=False),

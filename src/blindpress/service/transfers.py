@@ -73,8 +73,7 @@ class Rebuilding:
                 secrets = self._unlocked.open(header)[2]
                 plan, count = self._plan(header, page, offer)
                 ask = functools.partial(self._ask, journal, header.index)
-                own = self._unlocked.scheme.workers_for(page.geometry, workers)
-                inquiry = Inquiry(plan, count, page.model, secrets, own)
+                inquiry = Inquiry(plan, count, page.model, secrets, workers)
                 write_page(output, header, list(inquiry.sections(page.sections, ask)))
 
     def _plan(self, header: PageHeader, page: StoredPage, offer: str | None) -> tuple[Plan, int]:

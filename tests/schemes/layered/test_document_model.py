@@ -1,14 +1,21 @@
-"""What the model of documents makes of a page, seen in the sizes of whole files."""
+"""What the model of documents makes of a page."""
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 
 import blindpress as bp
+from blindpress.container.page import Geometry
 from blindpress.lab import samples
+from blindpress.native.workers import Workers
+from blindpress.schemes.layered.layout import Pass
+from blindpress.schemes.layered.models import lookalikes
+from blindpress.schemes.layered.models.canvas import Canvas
+from blindpress.schemes.layered.models.regions import INK, PAPER
 
 
-def size(page, key, effort="default"):
-    small = bp.compress(bp.encrypt(page, key, effort=effort))
+def size(page, key):
+    small = bp.compress(bp.encrypt(page, key))
     np.testing.assert_array_equal(bp.decrypt(small, key), page)
     return len(small)
 
@@ -18,11 +25,18 @@ def test_white_on_black_costs_what_black_on_white_does(key):
     assert size(~page, key) == pytest.approx(size(page, key), rel=0.03)
 
 
-def test_lookalikes_find_a_mark_that_comes_back_at_any_parity(key):
-    random = np.random.default_rng(0)
-    marks = np.kron(random.random((6, 10, 10)) < 0.5, np.ones((2, 2), bool)) ^ (random.random((6, 20, 20)) < 0.2)
-    page = np.ones((640, 640), bool)
-    for top, left in np.ndindex(20, 20):
-        down, across = 32 * np.array([top, left]) + random.integers(8, size=2)
-        page[down : down + 20, across : across + 20] = random.choice(marks)
-    assert size(page, key, "max") < 0.75 * size(page, key)
+@pytest.mark.parametrize("period", [(41, 53), (41, 54), (40, 53)])
+def test_lookalikes_vote_for_pixels_that_they_saw_at_another_parity(period):
+    blobs = gaussian_filter(np.random.default_rng(0).normal(size=period), 2, mode="wrap") > 0
+    page = np.where(np.tile(blobs, (6, 6))[:240, :300], INK, PAPER)
+    canvas, current = Canvas(Geometry(240, 300, 1, 1), 1, np.int8), Pass(0, 0, 0, 2, 120, 150, 1)
+    canvas.descend(0)
+    canvas.inside[0] = page
+    canvas.inside[0, 1::2, ::2] = 0
+    finder, inputs = lookalikes.Lookalikes(canvas, Workers(1)), np.empty((current.size, lookalikes.INPUTS), np.int16)
+    finder.search(current, np.ones(current.size, bool), sweeps=4)
+    finder.describe(canvas.positions(current, np.arange(current.size, dtype=np.uint32)), inputs)
+
+    truth, around = page[1::2, ::2], gaussian_filter(canvas.inside[0].astype(float), 0.7)[1::2, ::2]
+    voted = np.sign(inputs[:, 64] - inputs[:, 68]).reshape(truth.shape)
+    assert np.count_nonzero(voted != truth) < np.count_nonzero(np.sign(around) != truth) / 4

@@ -32,6 +32,7 @@ class PageDecoder:
     """Takes the stages of a page in order, each through one of `measure`, `follow` and `decode`."""
 
     def __init__(self, plan: Plan, model: bytes, shuffle: Shuffle, workers: Workers) -> None:
+        workers = plan.workers_among(workers)
         kind: Any = WaveletModel if plan.ladder else DocumentModel if is_document(plan.geometry) else PhotoModel
         self.model: Any = kind(plan.ladder or plan.geometry, weights.load(plan.model_name, model), plan.effort, workers)
         self._traversal, self._workers = Traversal(self.model, shuffle, workers), workers

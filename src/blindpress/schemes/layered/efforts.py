@@ -85,10 +85,13 @@ class WaveletEffort:
 
 @dataclass(frozen=True)
 class Effort:
+    """All the settings. A page of fewer than `shared_from_bits` has steps too short to hand to another thread."""
+
     name: EffortName
     documents: DocumentEffort
     photographs: PhotoEffort
     wavelets: WaveletEffort
+    shared_from_bits: int
 
 
 _EFFORTS = (
@@ -97,12 +100,14 @@ _EFFORTS = (
         DocumentEffort(Code(96, 4, 288, -2), Tuning(8), calm_size=24, sure_llr=224, table_bits=19),
         PhotoEffort(Code(48, 8, 256, -8), Tuning(2), neighbours=32, fitted=2048, logistics=2),
         WaveletEffort(Code(128, 4, 300, 0), Tuning(2), calm_classes=9),
+        shared_from_bits=1 << 24,
     ),
     Effort(
         "default",
         DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 4, 4608, 4500), calm_size=32, sure_llr=272, table_bits=20),
         PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 4, 16384, 3500), neighbours=64, fitted=4096, logistics=4),
         WaveletEffort(Code(192, 1, 320, 10), Tuning(2, 4, 8192, 2000), calm_classes=5),
+        shared_from_bits=1 << 21,
     ),
     Effort(
         "max",
@@ -111,6 +116,7 @@ _EFFORTS = (
         ),
         PhotoEffort(Code(160, 1, 512, 20), Tuning(32, 1, 65536, 1400), neighbours=96, fitted=4096, logistics=4),
         WaveletEffort(Code(192, 1, 512, 20), Tuning(8, 1, 65536, 1500), calm_classes=3),
+        shared_from_bits=1 << 18,
     ),
 )
 EFFORTS = {effort.name: effort for effort in _EFFORTS}

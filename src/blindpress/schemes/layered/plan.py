@@ -6,6 +6,7 @@ from functools import cached_property, lru_cache
 from blindpress.codes.polar.code import Code
 from blindpress.container.page import Geometry, StoredPage
 from blindpress.errors import DamagedError, FormatError
+from blindpress.native.workers import Workers
 from blindpress.schemes.layered.efforts import EFFORTS, Effort
 from blindpress.schemes.layered.layout import Stage, is_document, pyramid
 from blindpress.schemes.layered.sections import Section
@@ -61,6 +62,11 @@ class Plan:
     def places(self) -> dict[str, tuple[int, int]]:
         """For each offer from the worst: how many stages it takes, and at which stop of the last it ends, or 0."""
         return _places(self.stages)
+
+    def workers_among(self, workers: Workers) -> Workers:
+        """Return those of the `workers` that this page gains from."""
+        is_small = self.geometry.samples * self.geometry.depth < self.effort.shared_from_bits
+        return workers.for_short_steps() if is_small else workers
 
     def sections(self, page: StoredPage) -> list[Section]:
         return list(map(Section.parse, page.sections, self.stages))

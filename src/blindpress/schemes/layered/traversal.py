@@ -98,7 +98,7 @@ class Traversal:
             places = slice(current.codewords[codeword].start - first, current.codewords[codeword].stop - first)
             values[places] = coder(current, codeword, self._model.odds(prediction, places))
 
-        self._workers.run([*(functools.partial(code, each) for each in codewords), *self._model.chores(prediction)])
+        self._workers.run([*self._model.chores(prediction), *(functools.partial(code, each) for each in codewords)])
         self._model.learn(prediction, values)
 
 

@@ -31,9 +31,10 @@ _KNOWN, _GUESSED = 64, 48  # The greatest sizes on the sketch of a pixel that is
 _FARTHEST = 1 << 28
 _CENTRE = 3  # The row and the column of a pixel in the square around it.
 
-_RAMP = np.minimum(np.minimum(np.arange(32), _WINDOW - 1 - np.arange(32)) // 2 + 1, 4).clip(0)
-_TILE_WEIGHTS = np.outer(_RAMP[:_WINDOW], _RAMP).astype(np.int16)
-_PIXEL_WEIGHTS = np.outer(*2 * [[1, 2, 3, 3, 3, 2, 1, 0]]).astype(np.int16)
+# Differences count for less towards the edge of a window. Zeros pad a row to a whole vector.
+_TILE_RAMP = np.array([1, 1, 2, 2, 3, 3, *12 * [4], 3, 3, 2, 2, 1, 1, *8 * [0]], np.int16)
+_PIXEL_RAMP = np.array([1, 2, 3, 3, 3, 2, 1, 0], np.int16)
+_TILE_WEIGHTS, _PIXEL_WEIGHTS = np.outer(_TILE_RAMP[:_WINDOW], _TILE_RAMP), np.outer(_PIXEL_RAMP, _PIXEL_RAMP)
 # In each poll, a vote halves for every 2**(8 + shift) of distance between the tiles, and between the pixels.
 _POLLS = ((12, 9), (12, 31), (11, 10), (13, 8))
 
@@ -131,7 +132,7 @@ def _distance(sketch: NDArray[np.int8], corner: int, offset: int) -> Any:
 
 
 @inline
-def _offer(sketch: NDArray[np.int8], corner: int, offset: int, offsets: Any, distances: Any, at: int) -> None:
+def _offer(sketch: NDArray[np.int8], corner: int, offset: Any, offsets: Any, distances: Any, at: int) -> None:
     """Let a place take that of the first of the worst in the list at `at`, if it is new, inside and closer."""
     is_inside = _TILE * (sketch.shape[1] + 1) <= corner + offset < sketch.size - _BORDER * sketch.shape[1]
     listed, known = simd.load(offsets, at, _KEPT), simd.load(distances, at, _KEPT)

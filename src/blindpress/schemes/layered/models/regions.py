@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native import simd
-from blindpress.native.jit import kernel
+from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.efforts import DocumentEffort
 from blindpress.schemes.layered.layout import PHASES, Pass
 from blindpress.schemes.layered.models.canvas import MARGIN, Canvas, neighbours
@@ -65,38 +65,42 @@ class Regions:
         _wake(self.all, indices, self._pixels, self._lattice)
 
 
+@inline
+def _pairs(pixels: NDArray[np.int8], at: int) -> Any:
+    """Read 32 pixels of one phase, each in the low byte of its lane."""
+    return simd.reinterpret(simd.load(pixels, at, 64), np.int16)
+
+
+@inline
+def _is_ink(pixels: NDArray[np.int8], at: int) -> Any:
+    return simd.reinterpret(simd.maximum(simd.load(pixels, at, 64), 0), np.uint16) & 1
+
+
 @kernel
 def _classify(pixels: NDArray[np.int8], offsets: Any, lattice: tuple[int, int, int], rows: int) -> Any:
+    """Return each pixel's region and how many are not calm, and paint those that are."""
     origin, row_step, columns = lattice
     regions, lively_count = np.empty(rows * columns + 32, np.uint16), 0
-    lanes = simd.lane_numbers(simd.splat(np.int16(0), 32))
     for row in range(rows):
-        # Vectors span 32 pixels of the pass, in their even bytes. The next row overwrites what runs past this one.
         for column in range(0, columns, 32):
             at = origin + row * row_step + 2 * column
-            pattern = near = simd.splat(np.int8(0), 64)
+            region = near = far = simd.splat(np.uint16(0), 32)
             for neighbour in range(_NEAREST):
-                pattern = simd.where(
-                    simd.load(pixels, at + offsets[neighbour], 64) > 0, pattern + pattern + 1, pattern + pattern
-                )
+                region = 2 * region + _is_ink(pixels, at + offsets[neighbour])
             for neighbour in range(_NEAREST, _NEAREST + _NEXT):
-                near += simd.maximum(simd.load(pixels, at + offsets[neighbour], 64), 0)
-            far = near
+                near += _is_ink(pixels, at + offsets[neighbour])
             for neighbour in range(_NEAREST + _NEXT, len(offsets)):
-                far += simd.maximum(simd.load(pixels, at + offsets[neighbour], 64), 0)
-            region = simd.reinterpret(pattern, np.uint16) & 255
+                far += _is_ink(pixels, at + offsets[neighbour])
             for threshold in 0, 4, 11, 15:
-                region += simd.convert(simd.reinterpret(near, np.uint16) & 255 > threshold, np.uint16) << _NEAREST
-            is_calm = simd.reinterpret(pattern | far, np.uint16) & 255 == 0
-            simd.store(regions, row * columns + column, simd.where(is_calm, CALM, region))
+                region += simd.convert(near > threshold, np.uint16) << _NEAREST
+            # The next row overwrites the lanes that run past the end of this one.
+            simd.store(regions, row * columns + column, simd.where(region | far == 0, CALM, region))
         for column in range(0, columns, 32):
-            at, is_inside = origin + row * row_step + 2 * column, lanes < min(columns - column, 32)
-            is_calm = simd.load(regions, row * columns + column, 32) == CALM
-            pairs = simd.reinterpret(simd.load(pixels, at, 64), np.int16)
-            simd.store(
-                pixels, at, simd.reinterpret(simd.where(is_calm & is_inside, pairs | PAPER & 255, pairs), np.int8)
-            )
-            lively_count += simd.total(simd.convert(~is_calm & is_inside, np.int16))
+            at, found = origin + row * row_step + 2 * column, simd.load(regions, row * columns + column, 32)
+            is_inside = simd.lane_numbers(found) < min(columns - column, 32)
+            painted = simd.where(is_inside & (found == CALM), _pairs(pixels, at) | PAPER & 255, _pairs(pixels, at))
+            simd.store(pixels, at, simd.reinterpret(painted, np.int8))
+            lively_count += simd.total(simd.convert(is_inside & (found != CALM), np.int16))
     return regions[: rows * columns], lively_count
 
 

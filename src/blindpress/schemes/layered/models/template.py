@@ -11,6 +11,7 @@ from blindpress.schemes.layered.models.canvas import Canvas, neighbours
 RUN = 8
 BESIDE = 16  # How many values, and as many misses, are taken from another channel.
 CENTRE = 4  # Where the same pixel comes among those values.
+_FELLOWS = {32: 8, 64: 12, 96: 20}  # For each size of template, how many of its misses are those of fellows.
 
 
 class Template(NamedTuple):
@@ -40,15 +41,16 @@ def slot_count(own: int, channel: int) -> int:
 
 def template(canvas: Canvas, phase: int, channel: int, own: int) -> Template:
     """Take `own` neighbours from a channel, and more from the first channel and from the one before."""
-    runs, *rest = _arrange(phase, channel, own)
-    return Template(canvas.offsets(runs), *rest)
+    arranged = _arrange(phase, channel, own)
+    return arranged._replace(runs=canvas.offsets(arranged.runs))
 
 
 @functools.cache
-def _arrange(phase: int, channel: int, own: int) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], int]:
+def _arrange(phase: int, channel: int, own: int) -> Template:
+    """Return a template whose runs are still (sheet, row, column), and so fit any canvas."""
     earlier, fellows = neighbours(phase)
     closest = sorted(((row, column) for row in range(-2, 3) for column in range(-2, 3)), key=_distance)
-    fellow_count = {32: 8, 64: 12, 96: 20}[own]
+    fellow_count = _FELLOWS[own]
     lists = [(channel, earlier[: own // 2], fellows[:fellow_count] + earlier[: own // 2 - fellow_count])]
     for other in [0, channel - 1][:channel]:
         lists.append((other, list(dict.fromkeys(earlier[:CENTRE] + closest))[:BESIDE], closest[:BESIDE]))
@@ -62,7 +64,7 @@ def _arrange(phase: int, channel: int, own: int) -> tuple[NDArray[np.int64], NDA
         if not runs or runs[-1][:2] != (sheet, row) or column >= runs[-1][2] + RUN:
             runs.append((sheet, row, column))
         cells[sheet, row, column] = RUN * (len(runs) - 1) + column - runs[-1][2]
-    return np.array(runs), np.array([cells[slot] for slot in slots]), np.array(groups), own // 2 + fellow_count
+    return Template(np.array(runs), np.array([cells[at] for at in slots]), np.array(groups), own // 2 + fellow_count)
 
 
 def _distance(at: tuple[int, int]) -> int:

@@ -30,6 +30,7 @@ class Inquiry:
     """Recovers the first `count` stages of a page from a relay that holds their ciphertext."""
 
     def __init__(self, plan: Plan, count: int, model: bytes, secrets: PageSecrets, workers: Workers) -> None:
+        workers = plan.workers_among(workers)
         self._stages, self._geometry, self._workers = plan.stages[:count], plan.geometry, workers
         self._cipher = Cipher(self._stages, secrets)
         predictor: Any = _Sliced(PageDecoder(plan, model, self._cipher.shuffle, workers).model)
