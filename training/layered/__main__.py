@@ -14,14 +14,14 @@ from blindpress.schemes.layered.efforts import EFFORTS
 from blindpress.schemes.layered.models.photographs import ROLES
 from training.layered import examples, fitting, pictures, wavelet
 
-# Hidden widths and steps of each network, for each model.
+# For each model: the hidden widths of its networks, and their steps. Those of a photograph's later channels may differ.
 RECIPES = {
-    "documents-fast": ((32,), 12_000),
-    "documents-default": ((64, 32), 50_000),
-    "documents-max": ((256, 96), 20_000),
-    "photographs-fast": ((32,), 9_000),
-    "photographs-default": ((128, 64, 32), 24_000),
-    "photographs-max": ((320, 192, 96), 21_000),
+    "documents-fast": ((32,), [12_000]),
+    "documents-default": ((64, 32), [50_000]),
+    "documents-max": ((256, 96), [20_000]),
+    "photographs-fast": ((32,), [9_000, 4_500]),
+    "photographs-default": ((128, 64, 32), [24_000, 12_000]),
+    "photographs-max": ((320, 192, 96), [21_000, 22_000]),
 }
 MODELS = [*RECIPES, "wavelet"]
 
@@ -55,8 +55,7 @@ def build(model: str, train: Path, folder: Path) -> dict:
 
     for network in sorted(path.name.partition(".")[0] for path in folder.glob("*.inputs.npy")):
         inputs, targets = (np.load(folder / f"{network}.{part}.npy", "r") for part in ("inputs", "targets"))
-        # Tuning on the page itself does most for the later channels, so they need less training.
-        own_steps = steps // 2 if network.startswith(ROLES[1:]) else steps
+        own_steps = steps[network.startswith(ROLES[1:])]
         arrays |= fitting.resume(
             folder, network, functools.partial(fitting.fit, inputs, targets, hidden, loss, own_steps)
         )

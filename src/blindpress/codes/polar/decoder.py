@@ -14,6 +14,7 @@ from blindpress.codes.polar.design import (
     RAW,
     SHORTEST_SEGMENT,
     erasure_rate,
+    grade_step,
     padded_size,
     places,
     segment_at,
@@ -49,9 +50,9 @@ def measure(llrs: Buffer, bits: NDArray[np.uint8], ranking: Any, code: Code) -> 
     cost = simd.total(cost_of_zeros(tree, padded, 2 * padded)) // _LLR_PER_BIT
     if cost + cost // 128 + 16 >= len(bits):
         return RAW, np.full(1, len(bits))
-    grade = 0
-    while erasure_rate(grade + 1) * padded <= cost << RATE_BITS:
-        grade += 1
+    grade, stride = 0, grade_step(len(bits), code)
+    while grade + stride < RAW and erasure_rate(grade + (stride + 1) // 2) * padded <= cost << RATE_BITS:
+        grade += stride
 
     zeros, lengths = np.zeros(padded, np.int16), np.empty(padded // SHORTEST_SEGMENT, np.int64)
     workspace, start, count = _new_workspace(padded), 0, 0

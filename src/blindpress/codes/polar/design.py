@@ -80,6 +80,12 @@ def erasure_rate(grade: int) -> int:
 
 
 @inline
+def grade_step(size: int, code: Code) -> int:
+    """Return what a block's grade is a multiple of. A finer grade would cost more than it tells of the lengths."""
+    return 1 if code.nested else 8 if size <= 1 << 12 else 4 if size <= 1 << 14 else 2
+
+
+@inline
 def segment_at(start: int, padded: int, grade: int, variance: int) -> tuple[int, int]:
     """Return the size and the erasure rate of the segment that begins with output `start`.
 

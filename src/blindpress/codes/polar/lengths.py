@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from blindpress.codes.polar.bits import Words, add_word, lowest, word_at
 from blindpress.codes.polar.code import Code
-from blindpress.codes.polar.design import RATE_BITS, RAW, padded_size, segment_at
+from blindpress.codes.polar.design import RATE_BITS, RAW, grade_step, padded_size, segment_at
 from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 
@@ -73,9 +73,11 @@ def transcribe(
     drift, spread = np.zeros((16, 16), np.int64), np.full((16, 16), -1)
     at = count = 0
     for block in range(len(sizes)):
-        guess, firsts[block] = grades[like[block]] if like[block] >= 0 else RAW, count
-        change, at = _number(words, at, grades[block] - guess, 0 if guess in (0, RAW) else 2, writing)
-        grades[block] = grade = guess + change
+        reference, firsts[block] = grades[like[block]] if like[block] >= 0 else RAW, count
+        stride, is_distant = grade_step(sizes[block], code), 0 < reference < RAW and like[block] != block - 1
+        guess = (reference + stride // 2) // stride
+        change, at = _number(words, at, grades[block] // stride - guess, np.int64(is_distant), writing)
+        grades[block] = grade = (guess + change) * stride
         if not 0 <= grade <= RAW or at > limit or count == len(lengths):
             return MALFORMED
         if grade == RAW:

@@ -21,12 +21,15 @@ class Tuning:
         a part's.
     rate
         The size of a step of tuning.
+    prompt
+        How many halves of a part's steps are taken at once. The rest come a part late, so as to overlap decoding.
     """
 
     parts: int
     lesson_share: int = 1
     lesson_limit: int = 0
     rate: int = 0
+    prompt: int = 2
 
 
 @dataclass(frozen=True)
@@ -104,8 +107,8 @@ _EFFORTS = (
     ),
     Effort(
         "default",
-        DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 4, 4608, 4500), calm_size=32, sure_llr=272, table_bits=20),
-        PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 4, 16384, 3500), neighbours=64, fitted=4096, logistics=4),
+        DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 4, 4608, 4500, 1), calm_size=32, sure_llr=272, table_bits=20),
+        PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 3, 16384, 3500, 0), neighbours=64, fitted=4096, logistics=4),
         WaveletEffort(Code(192, 1, 320, 10), Tuning(2, 4, 8192, 2000), calm_classes=5),
         shared_from_bits=1 << 21,
     ),

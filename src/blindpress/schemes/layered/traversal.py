@@ -19,6 +19,7 @@ from blindpress.schemes.layered.shuffle import Shuffle, deal
 Indices = NDArray[np.uint32]
 Values = NDArray[np.uint16]
 Llrs = NDArray[np.int16]
+Job = Callable[[], None]
 Odds = Callable[[int, Values], Llrs]
 """Given a plane and the bits below it, the LLR of each bit of a codeword: ``32 log2(P(0) / P(1))``."""
 Coder = Callable[[Pass, int, Odds], Values]
@@ -58,7 +59,7 @@ class Model(Protocol[Prediction]):
     def odds(self, prediction: Prediction, places: slice) -> Odds:
         """Give the odds for the places of one codeword. They stay valid when the model has moved on."""
 
-    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+    def chores(self, prediction: Prediction) -> list[Job]:
         """List work that can go on while a prediction's codewords are decoded, in any order or at once."""
 
     def learn(self, prediction: Prediction, values: Values) -> None:

@@ -66,15 +66,20 @@ class Lengths:
         self.spread[kind] += 16 * abs(steps - guess) - self.spread[kind] >> 3
         return min(steps * step, n)
 
+    def read_grade(self, k, r, is_distant):
+        q = 1 if self.code.nested else 8 if k <= 4096 else 4 if k <= 16384 else 2
+        return q * ((r + q // 2) // q + self.read_number(int(is_distant and r not in (0, 256))))
+
     def read_blocks(self, passes, depth):
         """Each block in turn, with the place of its first bit in the stage's ciphertext."""
-        grade, firsts, place = 256, {}, 0
+        grades, firsts, place = [256], {}, 0
         for step, plane in itertools.product(passes, range(depth)):
             for codeword in list_codewords(step.n):
-                reference = firsts.get((step.channel, plane), grade) if codeword.start == 0 else grade
-                grade = reference + self.read_number(0 if reference in (0, 256) else 2)
+                before = len(grades) - 1
+                reference = firsts.get((step.channel, plane), before) if codeword.start == 0 else before
+                grades.append(grade := self.read_grade(len(codeword), grades[reference], reference != before))
                 if codeword.start == 0:
-                    firsts[step.channel, plane] = grade
+                    firsts[step.channel, plane] = before + 1
                 k = len(codeword)
                 segments = list_segments(word_size(k), erasure_rate(grade), self.code)
                 yield place, Block(grade, [k] if grade == 256 else [self.read_length(*each) for each in segments])

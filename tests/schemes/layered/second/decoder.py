@@ -79,4 +79,8 @@ class Decoder:
                 decode_codeword(codeword, members, self.model.llrs)
             for take in self.late:
                 take()
-            self.late = self.model.learn(samples[members])
+            steps = self.model.learn(samples[members])
+            prompt = len(steps) * self.effort.prompt // 2
+            for take in steps[:prompt]:
+                take()
+            self.late = steps[prompt:]

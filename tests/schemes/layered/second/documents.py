@@ -75,7 +75,7 @@ class DocumentModel:
         return -self.odds[chosen] if self.paper else self.odds[chosen]
 
     def learn(self, samples):
-        """Learn the part that was predicted last, and return its late steps."""
+        """Learn the part that was predicted last, and return its steps."""
         members, busy, ink = self.members, self.busy, samples != self.paper
         asleep = ~self.woken[members]
         np.add.at(self.tally, (ink[asleep].astype(int), self.region[members[asleep]]), 1)
@@ -86,9 +86,7 @@ class DocumentModel:
         self.wake(members[calm & ink])
         self.paint(members[ink | ~calm], ink[ink | ~calm])
         steps = plan_for_bits(self.network, self.inputs, -self.odds[busy], ink[busy], self.effort)
-        for take in steps[::2]:
-            take()
-        return steps[1::2]
+        return steps
 
     def wake(self, members):
         columns, s = len(np.unique(self.step.columns)), np.arange(-16, 17)

@@ -94,7 +94,7 @@ class PhotographModel:
         return Mixture(self.wrapped, self.effort.logistics, y, near.forecast[rows], near.scale[rows], guesses[rows])
 
     def learn(self, samples):
-        """Learn the part that was predicted last, and return its late steps."""
+        """Learn the part that was predicted last, and return its steps."""
         near, guesses, samples = self.near, self.guesses, pad(samples)
         x, p, u = 16 * samples, len(samples), 3 if self.page.depth > 12 else 0
         self.place(self.step, self.members, samples)

@@ -45,10 +45,10 @@ def draw(llrs: Llrs, bits: Values, count: int) -> tuple[Indices, NDArray[np.uint
 
 
 @kernel
-def tune(network: Network, lessons: Lessons, rate: int, first_step: int, stride: int) -> None:
-    """Take every `stride`-th step of the lessons."""
+def tune(network: Network, lessons: Lessons, rate: int, first: int, stop: int) -> None:
+    """Take a range of the steps of the lessons."""
     steps = len(lessons.targets) // BATCH
-    for step in range(first_step, steps, stride):
+    for step in range(first, stop):
         signals = forward(network.paired, batch(lessons.inputs, step, steps))
         targets, weights = batch(lessons.targets, step, steps), batch(lessons.weights, step, steps)
         errors = np.zeros_like(signals[-1])

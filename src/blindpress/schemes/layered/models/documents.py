@@ -4,7 +4,6 @@ A counted table gives the odds wherever it is sure of them, which is most of a p
 """
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -20,10 +19,10 @@ from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.document_context import KEYS, DocumentContext
 from blindpress.schemes.layered.models.network import Matrix, Network, batches, new_inputs
 from blindpress.schemes.layered.models.regions import INK, PAPER, REGIONS, Regions, Sorting
-from blindpress.schemes.layered.models.tuning import lesson_count
+from blindpress.schemes.layered.models.tuning import lesson_count, schedule
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
-from blindpress.schemes.layered.traversal import Indices, Llrs, Odds, Part, Values
+from blindpress.schemes.layered.traversal import Indices, Job, Llrs, Odds, Part, Values
 
 _SUREST_LLR = 20 * 32
 
@@ -50,7 +49,7 @@ class DocumentModel:
         self._effort, self._workers = effort.documents, workers
         self._tallies = np.zeros((len(PHASES), 2, REGIONS), np.int32)
         self._lookalikes: lookalikes.Lookalikes | None = None
-        self._homework: list[Callable[[], None]] = []
+        self._homework: list[Job] = []
         self.parts = self._effort.tuning.parts
 
     def place(self, top: Pass, values: Values) -> None:
@@ -96,24 +95,14 @@ class DocumentModel:
         llrs = prediction.sorting.llrs[places]
         return lambda _, __: -llrs if self._paper else llrs
 
-    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+    def chores(self, prediction: Prediction) -> list[Job]:
         """Finish tuning on the part before."""
         return self._homework
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        part, sorting = prediction.part, prediction.sorting
-        inked, tuning = values ^ self._paper, self._effort.tuning
-        jobs, self._homework = [functools.partial(self._record, prediction, inked)], []
-        if count := lesson_count(len(sorting.busy), tuning):
-            places = take(part.places, sorting.busy)
-            answers = take(inked, places)
-            drawn, weights = bit_tuning.draw(take(sorting.llrs, places), answers, count)
-            lessons = bit_tuning.Lessons(self.describe(part, take(sorting.busy, drawn)), take(answers, drawn), weights)
-            # Steps of tuning must follow one another. Half overlap the recording, and half the next part's decoding.
-            tune = functools.partial(bit_tuning.tune, self._network, lessons, tuning.rate)
-            jobs.append(functools.partial(tune, 0, 2))
-            self._homework = [functools.partial(tune, 1, 2)]
-        self._workers.run(jobs)
+        inked = values ^ self._paper
+        at_once, self._homework = self._plan_tuning(prediction.part, prediction.sorting, inked)
+        self._workers.run([*at_once, lambda: self._record(prediction, inked)])
 
     def infer(self, current: Pass) -> NDArray[np.bool_]:
         """Guess a pass that was not sent: return the likelier bit of each pixel, in raster order."""
@@ -126,6 +115,16 @@ class DocumentModel:
 
     def _positions(self, part: Part, members: Indices) -> Indices:
         return self._canvas.positions(self._pass, take(part.indices, members))
+
+    def _plan_tuning(self, part: Part, sorting: Sorting, inked: Values) -> tuple[list[Job], list[Job]]:
+        tuning = self._effort.tuning
+        if not (count := lesson_count(len(sorting.busy), tuning)):
+            return [], []
+        places = take(part.places, sorting.busy)
+        answers = take(inked, places)
+        drawn, weights = bit_tuning.draw(take(sorting.llrs, places), answers, count)
+        lessons = bit_tuning.Lessons(self.describe(part, take(sorting.busy, drawn)), take(answers, drawn), weights)
+        return schedule(functools.partial(bit_tuning.tune, self._network, lessons, tuning.rate), count, tuning)
 
     def _record(self, prediction: Prediction, inked: Values) -> None:
         part, sorting = prediction.part, prediction.sorting

@@ -4,7 +4,6 @@ Least squares forecasts each sample, and a network turns that forecast and the n
 """
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -18,7 +17,7 @@ from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models import matches, mixture
 from blindpress.schemes.layered.models.canvas import Canvas
 from blindpress.schemes.layered.models.least_squares import LeastSquares
-from blindpress.schemes.layered.models.network import Matrix, Network, batches, forward
+from blindpress.schemes.layered.models.network import Network, batches, forward
 from blindpress.schemes.layered.models.photo_context import (
     FACTS,
     MISS_BITS,
@@ -28,10 +27,10 @@ from blindpress.schemes.layered.models.photo_context import (
 )
 from blindpress.schemes.layered.models.squads import SQUAD, Squads, fill_last, new_squads
 from blindpress.schemes.layered.models.template import slot_count
-from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, lesson_count
+from blindpress.schemes.layered.models.tuning import BATCH, batch, descend, lesson_count, schedule
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import take
-from blindpress.schemes.layered.traversal import Indices, Odds, Part, Values
+from blindpress.schemes.layered.traversal import Indices, Job, Odds, Part, Values
 
 ROLES = "first", "second", "third"
 
@@ -61,7 +60,7 @@ class PhotoModel:
         self._network_for = functools.cache(lambda _, name: Network.of(weights.layers(name)))
         own = self._effort.neighbours
         self._fit_for = functools.cache(lambda channel, _: LeastSquares(slot_count(own, channel)))
-        self._homework: list[Callable[[], None]] = []
+        self._homework: list[Job] = []
         self.parts = self._effort.tuning.parts
 
     def place(self, top: Pass, values: Values) -> None:
@@ -98,8 +97,8 @@ class PhotoModel:
         """Describe again whole squads of the members of a prediction that is not yet learned, and give their places."""
         return self._context.describe(prediction.positions[members], prediction.progress), prediction.places[members]
 
-    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
-        """Tune on the part before, and pick this part's lessons. Tuning a part late lets it overlap decoding."""
+    def chores(self, prediction: Prediction) -> list[Job]:
+        """Finish tuning on the part before, and pick this part's lessons."""
 
         count = len(prediction.positions)
 
@@ -114,25 +113,32 @@ class PhotoModel:
         return [*self._homework, pick_lessons]
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        self._homework = []
-        if self._lessons:
-            (inputs, facts, _), places = self._lessons
-            answers = inputs, facts, take(values, places), self._pass.planes
-            self._homework = [functools.partial(_tune, self._network, self._family, *answers, self._effort.tuning.rate)]
+        at_once, self._homework = self._plan_tuning(values)
         self._workers.run(
             [
+                *at_once,
                 lambda: self._context.fit(self._fitted[0], take(values, self._fitted[1])),
                 lambda: self._context.record(prediction.positions, prediction.facts, take(values, prediction.places)),
             ]
         )
 
+    def _plan_tuning(self, values: Values) -> tuple[list[Job], list[Job]]:
+        if not self._lessons:
+            return [], []
+        (described, places), tuning = self._lessons, self._effort.tuning
+        lessons = described, take(values, places), self._pass.planes
+        return schedule(
+            functools.partial(_tune, self._network, self._family, lessons, tuning.rate), len(places), tuning
+        )
+
 
 @kernel
 def _tune(
-    network: Network, family: mixture.Family, inputs: Matrix, facts: Squads, values: Values, depth: int, rate: int
+    network: Network, family: mixture.Family, lessons: tuple[Description, Values, int], rate: int, first: int, stop: int
 ) -> None:
+    (inputs, facts, _), values, depth = lessons
     steps = len(values) // BATCH
-    for step in range(steps):
+    for step in range(first, stop):
         signals = forward(network.paired, batch(inputs, step, steps))
         errors = mixture.gradient(family, signals[-1], batch(facts, step, steps), batch(values, step, steps), depth)
         descend(network, signals, errors, rate)

@@ -4,6 +4,8 @@ Each model loops over the steps in a kernel of its own, around the derivative of
 the GIL so often that a second thread gained nothing.
 """
 
+import functools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -14,6 +16,7 @@ from blindpress.native.jit import kernel
 from blindpress.schemes.layered.efforts import Tuning
 from blindpress.schemes.layered.models.fixed import clip, column_products, pair_rows
 from blindpress.schemes.layered.models.network import FINE_BITS, Matrix, Network, apply
+from blindpress.schemes.layered.traversal import Job
 
 BATCH = 256
 _RUN = 16
@@ -22,6 +25,16 @@ _RUN = 16
 def lesson_count(predicted: int, tuning: Tuning) -> int:
     """Return how many lessons, in whole batches, to take from the samples of a part that a network `predicted`."""
     return min(predicted // tuning.lesson_share, tuning.lesson_limit) // BATCH * BATCH
+
+
+def schedule(take_steps: Callable[[int, int], None], lessons: int, tuning: Tuning) -> tuple[list[Job], list[Job]]:
+    """Return the jobs to do at once and a part late, given a function that takes a range of steps."""
+
+    def jobs(first: int, stop: int) -> list[Job]:
+        return [functools.partial(take_steps, first, stop)] if first < stop else []
+
+    steps = lessons // BATCH
+    return jobs(0, steps * tuning.prompt // 2), jobs(steps * tuning.prompt // 2, steps)
 
 
 @kernel

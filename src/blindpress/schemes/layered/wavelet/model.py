@@ -4,7 +4,6 @@ Counted tables serve where the surroundings are calm or the coefficient is large
 """
 
 import itertools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -19,10 +18,10 @@ from blindpress.schemes.layered.layout import Pass
 from blindpress.schemes.layered.models import bit_tuning
 from blindpress.schemes.layered.models.fixed import clip, log2
 from blindpress.schemes.layered.models.network import OUTPUTS, Matrix, Network, batches
-from blindpress.schemes.layered.models.tuning import lesson_count
+from blindpress.schemes.layered.models.tuning import BATCH, lesson_count
 from blindpress.schemes.layered.models.weights import Weights
 from blindpress.schemes.layered.shuffle import put, take
-from blindpress.schemes.layered.traversal import Indices, Llrs, Odds, Part, Values
+from blindpress.schemes.layered.traversal import Indices, Job, Llrs, Odds, Part, Values
 from blindpress.schemes.layered.wavelet.bands import bands
 from blindpress.schemes.layered.wavelet.context import BUSY, LARGE, Context
 from blindpress.schemes.layered.wavelet.intervals import narrow
@@ -104,7 +103,7 @@ class WaveletModel:
         magnitudes, signs = prediction.llrs[:, places]
         return lambda plane, known: _sign_llrs(signs, known) if plane else magnitudes
 
-    def chores(self, prediction: Prediction) -> list[Callable[[], None]]:
+    def chores(self, prediction: Prediction) -> list[Job]:
         return []
 
     def learn(self, prediction: Prediction, values: Values) -> None:
@@ -118,7 +117,7 @@ class WaveletModel:
                 answers, signs = values[busy[drawn]], prediction.llrs[1, places[drawn]]
                 targets = answers ^ 3 | (answers & (signs != _CERTAIN_LLR)) << 2
                 lessons = bit_tuning.Lessons(self.context.describe(prediction.members(busy[drawn])), targets, weights)
-                bit_tuning.tune(self._networks[kind], lessons, self._tuning.rate, 0, 1)
+                bit_tuning.tune(self._networks[kind], lessons, self._tuning.rate, 0, count // BATCH)
 
         self._workers.map(tune, range(len(NETWORKS) if self._tuning.rate else 0))
         _count(self._tallies, self._kinds, prediction.numbers, prediction.classes, values)
