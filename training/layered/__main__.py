@@ -30,7 +30,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.layered", description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds train/bilevel, train/grey and train/colour")
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
-    parser.add_argument("--work", type=Path, help="keep examples and finished networks here, and resume from them")
+    parser.add_argument("--work", type=Path, help="keep finished networks here, and resume from them")
     arguments = parser.parse_args()
     torch.set_flush_denormal(True)
     with tempfile.TemporaryDirectory() as scratch:
@@ -47,18 +47,9 @@ def build(model: str, train: Path, folder: Path) -> dict:
     else:
         watcher, rasters, arrays = examples.PhotoWatcher, pictures.photographs, {"wrapped": fitting.wrapped_logistics()}
         loss = functools.partial(fitting.mixture_loss, logistics=effort.photographs.logistics)
-    if not folder.exists():
-        gathered = examples.gather(watcher, effort, rasters(train, random), random)
-        folder.mkdir(parents=True)
-        for part, rows in gathered.shuffled():
-            np.save(folder / f"{part}.npy", rows)
-
-    for network in sorted(path.name.partition(".")[0] for path in folder.glob("*.inputs.npy")):
-        inputs, targets = (np.load(folder / f"{network}.{part}.npy", "r") for part in ("inputs", "targets"))
-        own_steps = steps[network.startswith(ROLES[1:])]
-        arrays |= fitting.resume(
-            folder, network, functools.partial(fitting.fit, inputs, targets, hidden, loss, own_steps)
-        )
+    for network, inputs, targets in examples.gather(watcher, effort, rasters(train, random), random).shuffled():
+        fit = functools.partial(fitting.fit, inputs, targets, hidden, loss, steps[network.startswith(ROLES[1:])])
+        arrays |= fitting.resume(folder, network, fit)
     return arrays
 
 

@@ -42,14 +42,13 @@ class Examples:
         self._files[f"{network}.inputs"].write(inputs[: len(targets)].tobytes())
         self._files[f"{network}.targets"].write(targets.astype(np.float32).tobytes())
 
-    def shuffled(self) -> Iterator[tuple[str, NDArray]]:
-        """Yield each network's rows in a random order, as ``NAME.inputs`` and ``NAME.targets``."""
-        for network, widths in self._widths.items():
-            seed = self._random.integers(2**32)
-            for kind, dtype, width in zip(("inputs", "targets"), (np.int16, np.float32), widths, strict=True):
-                with self._files.pop(f"{network}.{kind}") as file:
-                    rows = np.memmap(file, dtype, "r").reshape(-1, width)
-                    yield f"{network}.{kind}", rows.take(np.random.default_rng(seed).permutation(len(rows)), axis=0)
+    def shuffled(self) -> Iterator[tuple[str, NDArray[np.int16], NDArray[np.float32]]]:
+        """Yield each network's name, and its inputs and targets in a random order."""
+        for network, (input_count, target_count) in self._widths.items():
+            inputs = np.memmap(self._files[f"{network}.inputs"], np.int16, "r").reshape(-1, input_count)
+            targets = np.memmap(self._files[f"{network}.targets"], np.float32, "r").reshape(-1, target_count)
+            order = self._random.permutation(len(targets))
+            yield network, inputs.take(order, axis=0), targets.take(order, axis=0)
 
 
 def _silent(widths: dict[str, int]) -> Weights:

@@ -34,23 +34,20 @@ _LAST_LOSSY_RUNG = 7
 def arrays(train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
     """Train every network of the model that has no checkpoint in `folder`."""
     rasters = list(pictures.photographs(train, np.random.default_rng(0)))
-    gathered = functools.cache(lambda: examples(rasters, np.random.default_rng(0)))
 
     def fit_filter() -> list[NDArray[np.int16]]:
         network = wavelet_filter.Network(_FILTER_WIDTHS)
         wavelet_filter.fit(network, rasters, _FILTER_STEPS, _FILTER_RATE, np.random.default_rng(0))
         return list(network.rounded().values())
 
-    def fit_odds(name: str, steps: int) -> list[NDArray[np.int16]]:
-        return fitting.fit(gathered()[f"{name}.inputs"], gathered()[f"{name}.targets"], _HIDDEN, loss, steps)
-
     trained = fitting.resume(folder, restoration.NETWORK, fit_filter)
-    for name, steps in zip(NETWORKS, _STEPS, strict=True):
-        trained |= fitting.resume(folder, name, functools.partial(fit_odds, name, steps))
+    for name, inputs, targets in examples(rasters, np.random.default_rng(0)).shuffled():
+        fit = functools.partial(fitting.fit, inputs, targets, _HIDDEN, loss, _STEPS[NETWORKS.index(name)])
+        trained |= fitting.resume(folder, name, fit)
     return trained
 
 
-def examples(rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]:
+def examples(rasters: Iterable[Raster], random: Generator) -> Examples:
     """Walk through the middle of every raster. Targets are the two bits of a value, and whether the second is sent."""
     kept = Examples(random)
     for raster in rasters:
@@ -75,7 +72,7 @@ def examples(rasters: Iterable[Raster], random: Generator) -> dict[str, NDArray]
                 inputs = context.describe([column[chosen] for column in members])
                 kept.add(NETWORKS[kind], inputs, np.column_stack([values[chosen] & 1, values[chosen] >> 1, signed]))
             narrow(context.flat, members[0], members[2], values)
-    return dict(kept.shuffled())
+    return kept
 
 
 def loss(outputs: Tensor, targets: Tensor) -> Tensor:

@@ -85,8 +85,7 @@ class DocumentModel:
         self.waiting[members] = False
         self.wake(members[calm & ink])
         self.paint(members[ink | ~calm], ink[ink | ~calm])
-        steps = plan_for_bits(self.network, self.inputs, -self.odds[busy], ink[busy], self.effort)
-        return steps
+        return plan_for_bits(self.network, self.inputs, -self.odds[busy], ink[busy], self.effort)
 
     def wake(self, members):
         columns, s = len(np.unique(self.step.columns)), np.arange(-16, 17)

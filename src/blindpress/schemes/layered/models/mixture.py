@@ -132,7 +132,7 @@ def _masses(family: Family, mixture: Squad, value: Any, bits: int) -> Any:
 @kernel
 def plane_llrs(family: Family, mixtures: Squads, plane: int, known: Values) -> Llrs:
     """Return the LLR of bit `plane` of each sample, given the `known` bits below it."""
-    llrs = np.zeros(len(mixtures) * SQUAD, np.int16)
+    llrs = np.zeros(len(mixtures) * SQUAD, np.int16)  # Each squad's known bits make way for its LLRs.
     for i in range(len(known)):
         llrs[i] = known[i]
     for number in range(len(mixtures)):
@@ -148,33 +148,40 @@ def _share(masses: Any, whole: Any) -> Any:
     return clip(masses >> shift, 32767) * ((1 << 27) // (whole >> shift)) >> 15
 
 
+@inline
+def _shape_errors(wrapped: Any, mixture: Squad, j: int, sixteenths: Any, depth: int, mass: Any, scale: Any) -> Any:
+    """Return the derivatives by a logistic's mean and width, moving those a quarter of a step and of an octave."""
+    halvings = read(mixture, _SHAPES + j) & ROW_LENGTH - 1
+    lower = _logistic_masses(wrapped, mixture, j, sixteenths + (2 << halvings), depth, 0)[0]
+    higher = _logistic_masses(wrapped, mixture, j, sixteenths - (2 << halvings), depth, 0)[0]
+    narrower = _logistic_masses(wrapped, mixture, j, sixteenths, depth, -1)[0]
+    wider = _logistic_masses(wrapped, mixture, j, sixteenths, depth, 1)[0]
+    by_mean = _share(lower - higher, mass) * simd.minimum(scale >> halvings, 1 << 14) * 3 >> 7
+    return clip(by_mean, 8 * ONE), clip(_share(narrower - wider, mass) * 3 >> 3, 8 * ONE)
+
+
 @kernel
 def gradient(family: Family, outputs: Matrix, facts: Squads, values: Values, depth: int) -> Matrix:
     """Return the derivative by `outputs` of the code length of `values`, by finite differences in the table."""
     errors, mixture, fields = np.empty_like(outputs), new_squads(1, FIELDS)[0], new_squads(1, OUTPUTS)[0]
     for number in range(len(facts)):
         _build(family.logistics, outputs, number, facts[number], mixture)
-        value, weight = read(values, number), everyone(0)
+        value, scale, weight = read(values, number), read(facts[number], SCALE), everyone(0)
         mass = simd.maximum(_masses(family, mixture, value, depth)[0], 1 << 12)
         for j in range(4):
-            weight += (read(mixture, _SPIKES + j) >> 16) + (
-                read(mixture, _WEIGHTS + j) if j < family.logistics else everyone(0)
-            )
+            weight += read(mixture, _SPIKES + j) >> 16
+        for j in range(family.logistics):
+            weight += read(mixture, _WEIGHTS + j)
+
         fields[:] = 0
         for j in range(4):
             posterior = _share(_spike_masses(mixture, j, value, depth)[0], mass)
             write(fields, SPIKE_LOG_WEIGHTS + j, _share(read(mixture, _SPIKES + j) >> 16, weight) - posterior >> 4)
         for j in range(family.logistics):
-            halvings = read(mixture, _SHAPES + j) & ROW_LENGTH - 1
             posterior = _share(_logistic_masses(family.wrapped, mixture, j, 16 * value, depth, 0)[0], mass)
             write(fields, LOG_WEIGHTS + j, _share(read(mixture, _WEIGHTS + j), weight) - posterior >> 4)
-            # The mean moves a quarter of a step of the table, and the width a quarter of an octave.
-            lower = _logistic_masses(family.wrapped, mixture, j, 16 * value + (2 << halvings), depth, 0)[0]
-            lower -= _logistic_masses(family.wrapped, mixture, j, 16 * value - (2 << halvings), depth, 0)[0]
-            reach = simd.minimum(read(facts[number], SCALE) >> halvings, 1 << 14)
-            write(fields, MEANS + j, clip(_share(lower, mass) * reach * 3 >> 7, 8 * ONE))
-            narrower = _logistic_masses(family.wrapped, mixture, j, 16 * value, depth, -1)[0]
-            narrower -= _logistic_masses(family.wrapped, mixture, j, 16 * value, depth, 1)[0]
-            write(fields, LOG_WIDTHS + j, clip(_share(narrower, mass) * 3 >> 3, 8 * ONE))
+            by_mean, by_width = _shape_errors(family.wrapped, mixture, j, 16 * value, depth, mass, scale)
+            write(fields, MEANS + j, by_mean)
+            write(fields, LOG_WIDTHS + j, by_width)
         write_rows(fields, errors, number)
     return errors

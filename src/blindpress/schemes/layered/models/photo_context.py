@@ -32,6 +32,7 @@ _BLOCK_EDGES, _SETTING, SUMMARIES = 25, 27, 32
 
 _UNIT_BITS = 7  # Regressors are Q7 multiples of the scale.
 _LARGEST_SCALE = 1 << 19
+_HASH_FACTOR = 0x2F0B4C47
 
 
 def is_colour_difference(geometry: Geometry, channel: int) -> bool:
@@ -107,28 +108,27 @@ class PhotoContext:
 def _gather(cells: Any, sheet: _Sheet, template: Template, positions: Any, window: Squad, around: Squad) -> None:
     """Fill `around` with each slot's value, or Q4 miss."""
     for run in range(len(template.runs)):
-        simd.store(
-            window, run * RUN * SQUAD, simd.transpose(simd.gather_runs(cells, template.runs[run], positions, RUN), RUN)
-        )
+        runs = simd.gather_runs(cells, template.runs[run], positions, RUN)
+        simd.store(window, run * RUN * SQUAD, simd.transpose(runs, RUN))
     for group in range(len(template.groups)):
         for slot in range(template.groups[group, 0], template.groups[group, 1]):
             write(around, slot, read(window, template.cells[slot]) >> MISS_BITS)
         for slot in range(template.groups[group, 1], template.groups[group, 2]):
-            write(
-                around, slot, read(window, template.cells[slot]) << 32 - MISS_BITS >> 32 - MISS_BITS - sheet.miss_shift
-            )
+            miss = read(window, template.cells[slot]) << 32 - MISS_BITS >> 32 - MISS_BITS
+            write(around, slot, miss << sheet.miss_shift)
 
 
 @inline
 def _key(around: Squad, sheet: _Sheet, template: Template, facts: Squad) -> None:
     """Hash twelve neighbours; and either four, or the same pixel in the other channels."""
-    short = everyone(sheet.salt & 3 if len(template.groups) > 1 else sheet.salt)
+    channel = sheet.salt & 3
+    short = everyone(channel or sheet.salt)
     for group in range(1, len(template.groups)):
-        short = short * 0x2F0B4C47 + read(around, template.groups[group, 0] + CENTRE)
+        short = short * _HASH_FACTOR + read(around, template.groups[group, 0] + CENTRE)
     long = short + (sheet.salt << 20)
     for slot in range(12):
-        long = long * 0x2F0B4C47 + read(around, slot)
-        if slot == 3 and len(template.groups) == 1:
+        long = long * _HASH_FACTOR + read(around, slot)
+        if slot == 3 and channel == 0:
             short = long
     write(facts, KEYS, long)
     write(facts, KEYS + 1, short)
