@@ -2,6 +2,7 @@
 
 import functools
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from blindpress.codes.polar import bits, rateless
@@ -24,6 +25,7 @@ from blindpress.schemes.layered.traversal import Traversal
 
 # A pass with less than this share of the page's bits, or with fewer samples, is not worth a request of its own.
 _NEGLIGIBLE_OF_DOCUMENT, _NEGLIGIBLE_OF_PHOTOGRAPH, _FEWEST_CODED = 1 / 10_000, 1 / 1500, 200
+_PARTS_IN_ONE = 4  # About how many parts of a file a part of a pull stands for.
 
 
 class Inquiry:
@@ -33,7 +35,7 @@ class Inquiry:
         workers = plan.workers_among(workers)
         self._stages, self._geometry, self._workers = plan.stages[:count], plan.geometry, workers
         self._cipher = Cipher(self._stages, secrets)
-        predictor: Any = _Sliced(PageDecoder(plan, model, self._cipher.shuffle, workers).model)
+        predictor: Any = _Sliced(PageDecoder(_eager(plan), model, self._cipher.shuffle, workers).model)
         self._traversal = Traversal(predictor, self._cipher.shuffle, workers)
         self._bits = sum(stage.bits for stage in self._stages)
         coded = [
@@ -84,6 +86,19 @@ class Inquiry:
             pack(self._traversal.run(current, coder), current.planes, plaintext, places.start)
             self._workers.advance(current.size * current.planes / self._bits)
         return plaintext
+
+
+def _eager(plan: Plan) -> Plan:
+    """A pull has few parts and waits on the link, so it tunes at once, and on every sample. No file depends on that."""
+
+    def eager(settings: Any) -> Any:
+        limit = _PARTS_IN_ONE * settings.tuning.lesson_limit
+        return replace(settings, tuning=replace(settings.tuning, lesson_share=1, lesson_limit=limit, prompt=2))
+
+    effort = plan.effort
+    return replace(
+        plan, effort=replace(effort, documents=eager(effort.documents), photographs=eager(effort.photographs))
+    )
 
 
 class _Dialogue:
