@@ -23,12 +23,15 @@ def test_items_run_side_by_side():
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_a_backlog_is_done_by_the_end_of_its_block_and_raises_what_a_job_did(threads):
-    done = []
-    with Workers(threads) as workers:
+    def fill(count):
+        done = []
         with workers.backlog() as defer:
-            for number in range(200):
+            for number in range(count):
                 defer(lambda number=number: done.append(number))
-        assert sorted(done) == list(range(200))
+        return sorted(done)
+
+    with Workers(threads) as workers:
+        assert workers.map(fill, [2000] * 6) == [list(range(2000))] * 6  # Nested, so every thread has one of its own.
         with pytest.raises(ZeroDivisionError), workers.backlog() as defer:
             defer(lambda: 1 / 0)
 

@@ -31,6 +31,14 @@ def thread_count(threads: int | None) -> int:
     return int(threads)
 
 
+def _finish(helpers: Sequence[Future[None]]) -> None:
+    """Wait for the helpers that have started, and raise what they did. The rest may be queued behind the caller."""
+    started = [helper for helper in helpers if not helper.cancel()]
+    wait(started)
+    for helper in started:
+        helper.result()
+
+
 class Workers:
     """A pool of threads for kernels that release the GIL.
 
@@ -89,14 +97,11 @@ class Workers:
             finally:
                 waiting.clear()
 
-        others = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
+        helpers = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
         try:
             drain()
         finally:
-            started = [other for other in others if not other.cancel()]
-            wait(started)
-        for other in started:
-            other.result()
+            _finish(helpers)
         return outcomes
 
     def run(self, jobs: Sequence[Callable[[], Any]]) -> list[Any]:
@@ -110,7 +115,7 @@ class Workers:
         Other threads do them when they can. Once a few are waiting, whoever brings the next does the oldest.
         """
         jobs: collections.deque[Callable[[], object]] = collections.deque()
-        started: list[Future[None]] = []
+        helpers: list[Future[None]] = []
 
         def do_one() -> None:
             try:
@@ -122,15 +127,16 @@ class Workers:
         def defer(job: Callable[[], object]) -> None:
             jobs.append(job)
             if self._pool and len(jobs) <= _BACKLOG_PER_THREAD * self.count:
-                started.append(self._pool.submit(do_one))
+                helpers.append(self._pool.submit(do_one))
             else:
                 do_one()
 
-        yield defer
-        while jobs:
-            do_one()
-        for future in started:
-            future.result()
+        try:
+            yield defer
+            while jobs:
+                do_one()
+        finally:
+            _finish(helpers)
 
     def split(self, function: Callable[[int, int], Outcome], total: int, grain: int = 1) -> list[Outcome]:
         """Apply ``function(start, stop)`` to ranges of about `grain` or more that cover ``range(total)``."""

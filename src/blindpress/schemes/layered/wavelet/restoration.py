@@ -63,7 +63,7 @@ class Restorer:
 
     def filter(self, planes: Planes, cells: Planes, level: int, steps: NDArray[np.int32]) -> Planes:
         """Return the conditional mean of the Q4 `planes` of a level, given its cells and each channel's Q4 step."""
-        filtered, halo = planes.copy(), 2 * len(self._layers)
+        filtered, halo = planes.copy(), 2 * (len(self._layers) + 1)  # Each layer sees a block further, as do features.
 
         def filter_tile(corner: tuple[int, ...]) -> None:
             outer = slice(None), *(slice(max(at - halo, 0), at + _TILE + halo) for at in corner)
