@@ -76,7 +76,7 @@ def transcribe(
         reference, firsts[block] = grades[like[block]] if like[block] >= 0 else RAW, count
         stride, is_distant = grade_step(sizes[block], code), 0 < reference < RAW and like[block] != block - 1
         guess = (reference + stride // 2) // stride
-        change, at = _number(words, at, grades[block] // stride - guess, np.int64(is_distant), writing)
+        change, at = _number(words, at, grades[block] // stride - guess, int(is_distant), writing)
         grades[block] = grade = (guess + change) * stride
         if not 0 <= grade <= RAW or at > limit or count == len(lengths):
             return MALFORMED
