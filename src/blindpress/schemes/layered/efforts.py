@@ -100,14 +100,14 @@ class Effort:
 _EFFORTS = (
     Effort(
         "fast",
-        DocumentEffort(Code(96, 4, 288, -2), Tuning(8), calm_size=24, sure_llr=224, table_bits=19),
-        PhotoEffort(Code(48, 8, 256, -8), Tuning(2), neighbours=32, fitted=2048, logistics=2),
+        DocumentEffort(Code(80, 4, 272, -3), Tuning(8), calm_size=24, sure_llr=192, table_bits=19),
+        PhotoEffort(Code(32, 8, 224, -8), Tuning(2), neighbours=32, fitted=1024, logistics=2),
         WaveletEffort(Code(128, 4, 300, 0), Tuning(2), calm_classes=9),
         shared_from_bits=1 << 24,
     ),
     Effort(
         "default",
-        DocumentEffort(Code(128, 2, 320, 8), Tuning(16, 4, 4608, 4500, 1), calm_size=32, sure_llr=272, table_bits=20),
+        DocumentEffort(Code(128, 2, 288, 4), Tuning(16, 4, 3072, 4500, 1), calm_size=32, sure_llr=240, table_bits=20),
         PhotoEffort(Code(64, 3, 320, 2), Tuning(6, 3, 16384, 3500, 0), neighbours=64, fitted=4096, logistics=4),
         WaveletEffort(Code(192, 1, 320, 10), Tuning(2, 4, 8192, 2000), calm_classes=5),
         shared_from_bits=1 << 21,

@@ -26,7 +26,7 @@ Coder = Callable[[Pass, int, Odds], Values]
 """Given a pass, the number of one of its codewords and the odds, the values in that codeword's slots."""
 
 Prediction = TypeVar("Prediction")
-_RECYCLED_BYTES = 24 << 20
+_RECYCLED_BYTES = 31 << 20
 
 
 class Part(NamedTuple):
