@@ -41,7 +41,7 @@ FEATURES = {
     "deepnc": ("`deepnc`", PHOTOGRAPH),
     "omp": ("`bp.sparse.omp`", PHOTOGRAPH),
 }
-BRIEF_SECONDS = 0.2  # A warm call that is shorter is timed three times.
+BRIEF_SECONDS = 1  # A warm call that is shorter is timed three times.
 CALL_PICKLE = "import pickle, sys; pickle.load(sys.stdin.buffer)()"
 
 Image.MAX_IMAGE_PIXELS = None
