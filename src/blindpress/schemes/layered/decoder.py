@@ -52,7 +52,7 @@ class PageDecoder:
         return blocks.write_lengths(grades, segments)
 
     def follow(self, blocks: Blocks, plaintext: bits.Words, watch: Watcher | None = None) -> None:
-        """Let the model learn from a stage that needs no decoding. It does not wait for `watch`."""
+        """Let the model learn from a stage that needs no decoding. `watch` may lag, but has seen all on return."""
 
         def code(current: Pass, codeword: int, odds: Odds) -> Values:
             numbers = blocks.of_codeword(current, codeword)

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.models.fixed import ROWS_AT_ONCE, multiply, pair_rows
+from blindpress.schemes.layered.models.squads import SQUAD
 
 WEIGHT_BITS = 12
 OUTPUTS = 32
@@ -20,7 +21,7 @@ FINE_BITS = 10  # Tuning moves weights by less than their last bit.
 
 _LIMIT = 8191
 _ROWS_IN_CACHE = 32
-_ROWS_PER_CALL, _GRAIN = 2048, 16
+_ROWS_PER_CALL = 2048
 
 Matrix = NDArray[np.int16]
 
@@ -33,11 +34,11 @@ def new_inputs(count: int, width: int) -> Matrix:
 
 
 def batches(count: int, threads: int) -> list[slice]:
-    """Cut `count` rows into runs that fit the cache and keep every thread busy. Each starts at a multiple of 16."""
+    """Cut `count` rows into runs that fit the cache and keep every thread busy. Each starts with a whole squad."""
     runs = -(-count // _ROWS_PER_CALL)
     if count > _ROWS_PER_CALL // 8:
         runs += -runs % threads
-    edges = [count * run // runs & -_GRAIN for run in range(runs)]
+    edges = [count * run // runs & -SQUAD for run in range(runs)]
     return [slice(*span) for span in itertools.pairwise([*edges, count])]
 
 

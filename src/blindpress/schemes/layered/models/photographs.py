@@ -99,7 +99,6 @@ class PhotoModel:
 
     def chores(self, prediction: Prediction) -> list[Job]:
         """Finish tuning on the part before, and pick this part's lessons."""
-
         count = len(prediction.positions)
 
         def describe_some(some: int) -> tuple[Description, Indices]:

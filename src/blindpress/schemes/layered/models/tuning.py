@@ -16,10 +16,10 @@ from blindpress.native.jit import kernel
 from blindpress.schemes.layered.efforts import Tuning
 from blindpress.schemes.layered.models.fixed import clip, column_products, pair_rows
 from blindpress.schemes.layered.models.network import FINE_BITS, Matrix, Network, apply
+from blindpress.schemes.layered.models.squads import SQUAD
 from blindpress.schemes.layered.traversal import Job
 
 BATCH = 256
-_RUN = 16
 
 
 def lesson_count(predicted: int, tuning: Tuning) -> int:
@@ -39,13 +39,13 @@ def schedule(take_steps: Callable[[int, int], None], lessons: int, tuning: Tunin
 
 @kernel
 def batch(lessons: NDArray[Any], step: int, steps: int) -> NDArray[Any]:
-    """Return the rows of one of the `steps`, drawn in runs of 16 lessons from end to end."""
-    width = lessons.size // (steps * BATCH // _RUN)
+    """Return the rows of one of the `steps`, drawn a squad at a time from end to end."""
+    width = lessons.size // (steps * BATCH // SQUAD)
     rows = np.empty((len(lessons) // steps, *lessons.shape[1:]), lessons.dtype)
     target, source = rows.ravel(), lessons.ravel()
-    for run in range(BATCH // _RUN):
-        for at in range(0, width, _RUN):
-            simd.store(target, run * width + at, simd.load(source, (step + run * steps) * width + at, _RUN))
+    for run in range(BATCH // SQUAD):
+        for at in range(0, width, SQUAD):
+            simd.store(target, run * width + at, simd.load(source, (step + run * steps) * width + at, SQUAD))
     return rows
 
 
