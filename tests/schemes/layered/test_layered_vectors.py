@@ -1,7 +1,4 @@
-"""Stored files decode to the same samples everywhere.
-
-Until a release fixes the format, ``python tests/schemes/layered/test_layered_vectors.py --remake`` stores new ones.
-"""
+"""Stored files decode to the same samples everywhere. Release 0.1.0 wrote them, so they are never remade."""
 
 import hashlib
 import json
@@ -14,10 +11,8 @@ import numpy as np
 import pytest
 
 import blindpress as bp
-from blindpress.lab import samples
 
 FOLDER = Path(__file__).with_name("vectors")
-EFFORTS = "fast", "default", "max"
 
 
 def digest(image):
@@ -32,29 +27,6 @@ def stored():
 def decode_all(threads):
     key = bp.Key.load(FOLDER / "test.key")
     return {path.name: digest(bp.decrypt(path, key, threads=threads)) for path in sorted(FOLDER.glob("*.blind"))}
-
-
-def remake():
-    page, colour = samples.document(403, 517), samples.photograph(101, 131, colour=True)
-    deep = np.dstack([colour, colour[::-1, :, 0]])[:49, :67] * np.uint16(250)
-    deep += np.random.default_rng(0).integers(0, 200, deep.shape, np.uint16)
-    cases = {f"document-{effort}": (page, {"effort": effort}, {}) for effort in EFFORTS}
-    cases |= {f"colour-{effort}": (colour, {"effort": effort}, {}) for effort in EFFORTS}
-    cases |= {
-        "document-draft": (page, {}, {"offer": "draft"}),
-        "document-guessed": (page, {"offers": "none"}, {"bpp": 0.6}),
-        "four-channels-16-bits": (deep, {}, {}),
-        "wavelet-exact": (colour, {"offers": "all"}, {}),
-        "wavelet-lossy": (colour, {"offers": "all"}, {"bpp": 2}),
-        "wavelet-stop": (colour, {"offers": "all"}, {"offer": "q2"}),
-    }
-    key, digests = bp.Key.generate(), {}
-    (FOLDER / "test.key").write_bytes(key.export())
-    for name, (image, encrypting, compressing) in cases.items():
-        small = bp.compress(bp.encrypt(image, key, **encrypting), **compressing)
-        (FOLDER / f"{name}.blind").write_bytes(small)
-        digests[f"{name}.blind"] = digest(bp.decrypt(small, key) if compressing else image)
-    (FOLDER / "samples.json").write_text(json.dumps(digests, indent=1, sort_keys=True) + "\n")
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])
@@ -79,6 +51,4 @@ def test_on_other_processors(processor, tmp_path):
 
 
 if __name__ == "__main__":
-    if "--remake" in sys.argv:
-        remake()
     print(json.dumps(decode_all(2)))
