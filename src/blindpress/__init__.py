@@ -32,8 +32,8 @@ if TYPE_CHECKING:
     from blindpress.receiver import Decryption, decrypt, qualities, receipt, verify
     from blindpress.relay import Info, compress, compress_to, info
     from blindpress.result import Result, Verdict
-    from blindpress.service.client import Client
-    from blindpress.service.server import serve
+    from blindpress.service.http.client import Client
+    from blindpress.service.http.server import serve
 
 _HOMES = {
     "crypto.keys": ["Key"],
@@ -41,8 +41,8 @@ _HOMES = {
     "relay": ["Info", "compress", "compress_to", "info"],
     "receiver": ["Decryption", "decrypt", "qualities", "receipt", "verify"],
     "result": ["Result", "Verdict"],
-    "service.client": ["Client"],
-    "service.server": ["serve"],
+    "service.http.client": ["Client"],
+    "service.http.server": ["serve"],
 }
 _SUBPACKAGES = ["restore", "sparse"]
 

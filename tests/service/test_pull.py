@@ -14,7 +14,7 @@ import blindpress as bp
 from blindpress.codes.polar import rateless
 from blindpress.lab import samples
 from blindpress.schemes.layered.pull.asks import Question
-from blindpress.service import transfers
+from blindpress.service.http import transfers
 
 RANDOM = np.random.default_rng(0)
 PICTURES = {

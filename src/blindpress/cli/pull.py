@@ -14,7 +14,7 @@ from blindpress.errors import UsageError
 from blindpress.service import names
 
 if TYPE_CHECKING:
-    from blindpress.service.client import Client
+    from blindpress.service.http.client import Client
 
 EXAMPLES = """\
   blindpress pull http://127.0.0.1:8484 --list -t tokens/read.token

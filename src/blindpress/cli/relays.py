@@ -5,10 +5,10 @@ import os
 from typing import TYPE_CHECKING
 
 from blindpress.errors import UsageError
-from blindpress.service import tokens
+from blindpress.service.http import tokens
 
 if TYPE_CHECKING:
-    from blindpress.service.client import Client
+    from blindpress.service.http.client import Client
 
 
 def add_relay_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_relay_arguments(parser: argparse.ArgumentParser) -> None:
 
 def connect(arguments: argparse.Namespace) -> "Client":
     """Return a client. A token is never an argument, which other users could read."""
-    from blindpress.service.client import Client
+    from blindpress.service.http.client import Client
 
     if arguments.token_file:
         token = tokens.load(arguments.token_file)

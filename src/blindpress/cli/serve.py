@@ -4,7 +4,7 @@ import argparse
 import contextlib
 
 from blindpress.cli import streams
-from blindpress.service.server import DEFAULT_MAX_BYTES, DEFAULT_PORT, serve
+from blindpress.service.http.server import DEFAULT_MAX_BYTES, DEFAULT_PORT, serve
 
 EXAMPLES = """\
   blindpress serve --store archive --tokens tokens

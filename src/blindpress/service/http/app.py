@@ -23,10 +23,10 @@ from blindpress.container.records import unpack
 from blindpress.files import printable, scratch_file
 from blindpress.relay import Info
 from blindpress.schemes.layered.pull.asks import Question
-from blindpress.service import wire
-from blindpress.service.archive import Archive, ConflictError, MissingError
+from blindpress.service.http import wire
+from blindpress.service.http.archive import Archive, ConflictError, MissingError
+from blindpress.service.http.tokens import Right, Tokens
 from blindpress.service.stores import StoreError
-from blindpress.service.tokens import Right, Tokens
 
 _CHUNK_BYTES = 1 << 18
 _SILENT_SECONDS = 60

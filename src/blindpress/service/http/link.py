@@ -13,7 +13,7 @@ import msgspec
 
 from blindpress.errors import MissingExtraError, RelayError, UsageError
 from blindpress.files import quoted
-from blindpress.service import wire
+from blindpress.service.http import wire
 
 try:
     import httpx

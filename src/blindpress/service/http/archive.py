@@ -19,8 +19,8 @@ from blindpress.errors import FileAccessError, FormatError, LimitError, OfferErr
 from blindpress.files import quoted, scratch_file
 from blindpress.schemes.layered.pull import asks
 from blindpress.schemes.layered.sections import HEAD_BYTES
+from blindpress.service.http.wire import Listed, Stored, check_name
 from blindpress.service.stores import Store, same_bytes
-from blindpress.service.wire import Listed, Stored, check_name
 
 _OPEN_OBJECTS = 64
 

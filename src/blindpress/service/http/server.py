@@ -8,8 +8,8 @@ import ssl
 from blindpress import files
 from blindpress.errors import Error, FileAccessError, MissingExtraError, UsageError
 from blindpress.service import names, state
+from blindpress.service.http.tokens import Tokens
 from blindpress.service.stores import Folder, Store, open_store
-from blindpress.service.tokens import Tokens
 
 DEFAULT_PORT = 8484
 DEFAULT_MAX_BYTES = 8 << 30  # The largest page, in 16 bits with alpha, takes 5.6 GB before it is compressed.
@@ -49,10 +49,10 @@ def serve(
     try:
         import uvicorn
 
-        from blindpress.service.app import create_app
+        from blindpress.service.http.app import create_app
     except ImportError:
         raise MissingExtraError.of("the server", "server") from None
-    from blindpress.service.archive import Archive
+    from blindpress.service.http.archive import Archive
 
     if max_bytes < 1:
         raise UsageError(f"max_bytes is {max_bytes}", "give 1 or more")

@@ -19,9 +19,9 @@ from blindpress.progress import Meter, Progress
 from blindpress.receiver import Unlocked
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.pull.asks import MAX_ASKED_BITS, MAX_ASKS, Ask, Question
-from blindpress.service import wire
-from blindpress.service.journal import Journal
-from blindpress.service.link import Link
+from blindpress.service.http import wire
+from blindpress.service.http.journal import Journal
+from blindpress.service.http.link import Link
 
 _MAX_DOWNLOAD_BYTES = 1 << 38
 

@@ -13,9 +13,10 @@ from blindpress.container.receipts import RECEIPT_PREAMBLE
 from blindpress.errors import FormatError, TamperedError, UsageError
 from blindpress.files import PathLike, Readable, naming, open_input, scratch_file
 from blindpress.progress import Progress
-from blindpress.service import names, state, tokens, wire
-from blindpress.service.journal import open_journal
-from blindpress.service.link import MAX_JSON_BYTES, Answer, Link, Traffic
+from blindpress.service import names, state
+from blindpress.service.http import tokens, wire
+from blindpress.service.http.journal import open_journal
+from blindpress.service.http.link import MAX_JSON_BYTES, Answer, Link, Traffic
 
 if TYPE_CHECKING:
     from blindpress.crypto.keys import Key
@@ -141,7 +142,7 @@ class Client:
         restart
             Forget what earlier attempts received.
         """
-        from blindpress.service import transfers  # A sender that only pushes loads no key handling.
+        from blindpress.service.http import transfers  # A sender that only pushes loads no key handling.
 
         if offer is not None and bpp is not None:
             raise UsageError("offer and bpp each choose the cut", "give only one of them")

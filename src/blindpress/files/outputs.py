@@ -1,99 +1,18 @@
-"""Local files: inputs that can be sought, and outputs that appear whole or not at all."""
+"""Outputs that appear whole or not at all."""
 
 import contextlib
-import io
 import os
 import secrets
 import shutil
 import stat
-import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
-from blindpress.errors import Error, FileAccessError, UsageError
-
-PathLike = str | os.PathLike[str]
-Readable = bytes | bytearray | memoryview | PathLike | BinaryIO
-
-AGE_SECRET = "AGE-SECRET-KEY-"
-AGE_ENCRYPTED = (b"age-encryption.org/", b"-----BEGIN AGE ENCRYPTED FILE-----")
-MAX_KEY_FILE_BYTES = 1 << 16
-
-
-def printable(text: str) -> str:
-    r"""Spell out the characters that a terminal would act on.
-
-    Examples
-    --------
-    >>> print(printable("café\n\x1b[2J"))
-    café\n\x1b[2J
-    """
-    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)
-
-
-def quoted(name: PathLike) -> str:
-    """Return a file's name as it stands in a message."""
-    return f'"{printable(os.fspath(name))}"'
-
-
-@contextlib.contextmanager
-def accessing(action: str, name: PathLike, hint: str = "") -> Iterator[None]:
-    """Turn the system's errors into a `FileAccessError` that names the file."""
-    try:
-        yield
-    except OSError as error:
-        reason = os.strerror(error.errno) if error.errno else str(error) or type(error).__name__
-        raise FileAccessError(f"cannot {action} {quoted(name)}: {reason[:1].lower()}{reason[1:]}", hint) from error
-
-
-@contextlib.contextmanager
-def naming(name: PathLike) -> Iterator[None]:
-    """Put a file's name in front of an error, unless that already names a file."""
-    try:
-        yield
-    except Error as error:
-        if f'"{os.fspath(name)}"' not in error.cause and not (error.named or isinstance(error, FileAccessError)):
-            error.cause = f"{quoted(name)}: {error.cause}"
-            error.args = (error.cause, error.hint)
-        error.named = True
-        raise
-
-
-def scratch_file() -> BinaryIO:
-    """Return an empty file on disk that has no path, and so cannot be left behind."""
-    file: Any = tempfile.TemporaryFile()  # noqa: SIM115
-    file.raw.name = "<scratch>"  # Image libraries take the name for a path, and this one's would be a number.
-    return file
-
-
-@contextlib.contextmanager
-def seekable(file: BinaryIO) -> Iterator[BinaryIO]:
-    """Give the file itself, or a nameless copy of a pipe."""
-    if file.seekable():
-        yield file
-        return
-    with scratch_file() as copy:
-        shutil.copyfileobj(file, copy)
-        copy.seek(0)
-        yield copy
-
-
-@contextlib.contextmanager
-def open_input(source: Readable) -> Iterator[BinaryIO]:
-    """Open bytes, a path or a binary file for reading. Errors raised meanwhile name the path."""
-    with contextlib.ExitStack() as stack:
-        if isinstance(source, bytes | bytearray | memoryview):
-            file: BinaryIO = io.BytesIO(source)
-        elif isinstance(source, str | os.PathLike):
-            stack.enter_context(naming(source))
-            with accessing("read", source):
-                file = stack.enter_context(seekable(stack.enter_context(Path(source).open("rb"))))
-        elif hasattr(source, "seekable") and not isinstance(source, io.TextIOBase):
-            file = stack.enter_context(seekable(source))
-        else:
-            raise UsageError(f"cannot read from a {type(source).__name__}", "give bytes, a path or a binary file")
-        yield file
+from blindpress.errors import FileAccessError
+from blindpress.files.inputs import scratch_file
+from blindpress.files.keys import holds_a_key
+from blindpress.files.messages import PathLike, accessing, quoted
 
 
 def check_destination(path: Path, *, force: bool, inputs: Iterable[PathLike | int] = ()) -> None:
@@ -108,7 +27,7 @@ def check_destination(path: Path, *, force: bool, inputs: Iterable[PathLike | in
         return
     if existing and is_among(existing, inputs):
         raise FileAccessError(f"{quoted(path)} is an input of this command", "choose another output name")
-    if existing and _holds_a_key(path):
+    if existing and holds_a_key(path):
         raise FileAccessError(f"{quoted(path)} holds a key, which is never overwritten", "choose another output name")
     if not force and os.path.lexists(path):
         raise already_exists(path)
@@ -211,12 +130,6 @@ def _sync_folder(folder: Path) -> None:
             os.fsync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def _holds_a_key(path: Path) -> bool:
-    with path.open("rb") as file:
-        head = file.read(MAX_KEY_FILE_BYTES)
-    return AGE_SECRET.encode() in head or b"PRIVATE KEY-----" in head or head.startswith(AGE_ENCRYPTED)
 
 
 def already_exists(path: PathLike) -> FileAccessError:

@@ -1,0 +1,1 @@
+"""The relay as a server, and its client."""
