@@ -10,6 +10,7 @@ from PIL import Image
 from support import run_command, run_python
 
 ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/**/*.md")])
 
 
 def block(language):
@@ -31,7 +32,7 @@ def test_the_code_restores_the_page(scan, tmp_path):
     assert run_python(block("python"), cwd=tmp_path) == f"True True {scan.shape}\n"
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))], ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.relative_to(ROOT).as_posix())
 def test_every_link_has_its_file_and_heading(page):
     broken = []
     prose = re.sub(r"^    .*", "", page.read_text(encoding="utf-8"), flags=re.MULTILINE)

@@ -1,4 +1,4 @@
-"""The kernels that describe a coefficient, against docs/wavelet.md followed one number at a time."""
+"""The kernels that describe a coefficient, against docs/spec/wavelet.md followed one number at a time."""
 
 import itertools
 

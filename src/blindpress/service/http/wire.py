@@ -1,4 +1,4 @@
-"""What the server and its client agree on. docs/deployment.md describes it for other clients."""
+"""What the server and its client agree on. docs/guide/camera.md describes it for other clients."""
 
 import msgspec
 

@@ -1,4 +1,4 @@
-"""docs/format.md: Blocks, Lengths, and the decoding of a block from its segments."""
+"""docs/spec/layered.md: Blocks, Lengths, and the decoding of a block from its segments."""
 
 import itertools
 from collections import defaultdict

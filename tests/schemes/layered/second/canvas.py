@@ -1,4 +1,4 @@
-"""docs/models.md: the neighbours of a pixel, and the canvas that they are read from."""
+"""docs/spec/models.md: the neighbours of a pixel, and the canvas that they are read from."""
 
 import functools
 import itertools

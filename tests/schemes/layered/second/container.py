@@ -1,4 +1,4 @@
-"""docs/container.md: records, pages and keys."""
+"""docs/spec/container.md: records, pages and keys."""
 
 import hashlib
 import hmac

@@ -1,4 +1,4 @@
-"""docs/format.md: a page, stage by stage."""
+"""docs/spec/layered.md: a page, stage by stage."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""docs/models.md, Documents."""
+"""docs/spec/models.md, Documents."""
 
 import numpy as np
 

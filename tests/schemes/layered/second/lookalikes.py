@@ -1,4 +1,4 @@
-"""docs/models.md, Documents: Lookalikes."""
+"""docs/spec/models.md, Documents: Lookalikes."""
 
 from collections import defaultdict
 

@@ -1,4 +1,4 @@
-"""docs/models.md, Photographs: what a page learns besides its networks."""
+"""docs/spec/models.md, Photographs: what a page learns besides its networks."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""docs/models.md, Photographs: the distribution of a sample, and the errors of the outputs that describe it."""
+"""docs/spec/models.md, Photographs: the distribution of a sample, and the errors of the outputs that describe it."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""docs/models.md, Networks."""
+"""docs/spec/models.md, Networks."""
 
 import functools
 import itertools

@@ -1,4 +1,4 @@
-"""docs/format.md, Parameters. The efforts are read from the page itself, so that it cannot go stale."""
+"""docs/spec/layered.md, Parameters. The efforts are read from the page itself, so that it cannot go stale."""
 
 import hashlib
 import re
@@ -12,7 +12,7 @@ ROOT = Path(__file__).parents[4]
 
 def read_effort(byte, kind):
     """The settings of the code and the model for `kind`: Documents or Photographs."""
-    text = (ROOT / "docs/format.md").read_text(encoding="utf-8")
+    text = (ROOT / "docs/spec/layered.md").read_text(encoding="utf-8")
     heads, cells = (re.search(rf"^\| {first} \|.*", text, re.MULTILINE)[0].split("|") for first in ("Byte", byte))
     columns = {
         head.split(":")[0].strip(): dict(zip(re.findall(r"`(\w+)`", head), map(int, cell.split(",")), strict=True))

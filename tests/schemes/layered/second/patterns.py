@@ -1,4 +1,4 @@
-"""docs/models.md, Documents: the neighbours that the network sees, and the patterns that are counted."""
+"""docs/spec/models.md, Documents: the neighbours that the network sees, and the patterns that are counted."""
 
 import functools
 from collections import defaultdict

@@ -1,4 +1,4 @@
-"""docs/models.md, Photographs."""
+"""docs/spec/models.md, Photographs."""
 
 import itertools
 

@@ -1,4 +1,4 @@
-"""docs/format.md: Syndromes, and the decoding of one segment."""
+"""docs/spec/layered.md: Syndromes, and the decoding of one segment."""
 
 import functools
 import math

@@ -1,4 +1,4 @@
-"""docs/format.md: passes, stages, slots, codewords and parts."""
+"""docs/spec/layered.md: passes, stages, slots, codewords and parts."""
 
 import itertools
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""docs/format.md: Sections, and the Encryption of a stage."""
+"""docs/spec/layered.md: Sections, and the Encryption of a stage."""
 
 import io
 from types import SimpleNamespace

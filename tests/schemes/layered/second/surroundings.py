@@ -1,4 +1,4 @@
-"""docs/models.md, Photographs: Surroundings."""
+"""docs/spec/models.md, Photographs: Surroundings."""
 
 import itertools
 

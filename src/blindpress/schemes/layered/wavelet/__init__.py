@@ -1,1 +1,1 @@
-"""The layout behind ``--offers all``: wavelet coefficients, refined plane by plane. See docs/wavelet.md."""
+"""The layout behind ``--offers all``: wavelet coefficients, refined plane by plane. See docs/spec/wavelet.md."""
