@@ -122,7 +122,7 @@ def _seal(
     geometry = Geometry(height, width, channels, int(raster.depth))
     limits.check_geometry(geometry)
     secrets = file_key.page_secrets(index)
-    sealed = scheme.owner().seal(raster, secrets, offers, options, workers)
+    sealed = scheme.owner().encrypt(raster, secrets, offers, options, workers)
     header = PageHeader(geometry, index, sealed.model, sealed.parameters)
     header = file_key.seal_header(header, _encode((page_info, sealed.private)))
     return header, StoredPage(geometry, sealed.model, sealed.parameters, sealed.sections)

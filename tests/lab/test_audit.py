@@ -34,7 +34,7 @@ def seal(page, secrets, scheme="layered", offers="exact", **options):
     """Encrypt a document as the owner does, under secrets of our choosing."""
     raster, owner = Raster(page[..., None].astype(np.uint8), 1), SCHEMES[scheme].owner()
     with Workers(1) as workers:
-        sealed = owner.seal(raster, secrets, offers, SCHEMES[scheme].options("Encrypt", options), workers)
+        sealed = owner.encrypt(raster, secrets, offers, SCHEMES[scheme].options("Encrypt", options), workers)
     return StoredPage(Geometry(*page.shape, 1, 1), sealed.model, sealed.parameters, sealed.sections)
 
 

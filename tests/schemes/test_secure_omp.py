@@ -178,7 +178,7 @@ def test_the_format_is_frozen():
 @pytest.mark.parametrize("compressed", [False, True])
 def test_rewritten_sections_give_an_error_or_some_picture(compressed):
     secrets, workers, random = PageSecrets(bytes(32)), Workers(1), np.random.default_rng(0)
-    sealed = owner.seal(Raster(SMALL[..., None], 8), secrets, "none", options.Encrypt(), workers)
+    sealed = owner.encrypt(Raster(SMALL[..., None], 8), secrets, "none", options.Encrypt(), workers)
     page = StoredPage(Geometry(*SMALL.shape, 1, 8), sealed.model, sealed.parameters, sealed.sections)
     request = (Cut(), options.Compress(sparsity=5), workers)
     whole = relay.cut(page, *request) if compressed else page.sections

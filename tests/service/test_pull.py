@@ -13,8 +13,7 @@ from support import flipped, put_together, take_apart
 import blindpress as bp
 from blindpress.codes.polar import rateless
 from blindpress.lab import samples
-from blindpress.schemes.layered.pull.asks import Question
-from blindpress.service.http import transfers
+from blindpress.schemes.layered.pull import asks
 
 RANDOM = np.random.default_rng(0)
 PICTURES = {
@@ -49,7 +48,7 @@ def relay(server):
 
 
 def stage_of(question):
-    return msgspec.msgpack.decode(question, type=Question).stage
+    return msgspec.msgpack.decode(question)[2]
 
 
 @pytest.mark.parametrize("name", PICTURES)
@@ -93,11 +92,11 @@ def test_another_scheme_is_downloaded(relay, key, scan):
 
 
 def test_a_question_past_the_relays_limits_is_split(relay, key, plain, monkeypatch):
-    monkeypatch.setattr(transfers, "MAX_ASKS", 2)
+    monkeypatch.setattr(asks, "MAX_ASKS", 2)
     counts = []
 
     def count(path, question, answer):
-        counts.extend([len(msgspec.msgpack.decode(question, type=Question).asks)] if question else [])
+        counts.extend([len(msgspec.msgpack.decode(question)[3])] if question else [])
         return answer
 
     with meddler(relay, count) as url, relay.client(url=url) as client, client.fetch("page", key) as file:

@@ -13,7 +13,7 @@ import numpy as np
 from blindpress.codes.polar import rateless
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.pull import bidding, haggle, inquiry
-from blindpress.schemes.layered.pull.asks import answer, seal
+from blindpress.schemes.layered.pull.asks import answer, summary
 from blindpress.schemes.layered.pull.surprise import Surprise, surprise
 from training.relay import pages
 
@@ -52,7 +52,7 @@ def record(page):
 
     with mock.patch.object(inquiry, "Bidder", Recorder), mock.patch.object(haggle, "surprise", measure):
         puller = inquiry.Inquiry(page.plan, len(sections), page.model, page.secrets, Workers(1))
-        list(puller.sections(list(map(seal, sections)), ask))
+        list(puller.sections(list(map(summary, sections)), ask))
     return cuts, parts
 
 

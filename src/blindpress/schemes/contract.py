@@ -6,7 +6,7 @@ metadata; a scheme sees one page at a time, as an array of samples on one side a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal, Protocol
 
@@ -22,6 +22,11 @@ if TYPE_CHECKING:
     from blindpress.native.workers import Workers
 
 Offers = Literal["exact", "all", "none"]
+Exchange = Callable[[int, bytes, int], bytes]
+"""One round trip of a pull: from a section's index, a question about it and the size of the answer, to that answer.
+
+A question is one MessagePack value, which only the scheme reads.
+"""
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -42,7 +47,7 @@ class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
 
 
 @dataclass(frozen=True)
-class Sealed:
+class EncryptedPage:
     """One encrypted page. `private` is encrypted with the page's metadata; the rest is as in `StoredPage`."""
 
     sections: Sequence[bytes]
@@ -105,7 +110,9 @@ class Restored:
 
 
 class Owner(Protocol):
-    def seal(self, raster: Raster, secrets: PageSecrets, offers: Offers, options: Any, workers: Workers) -> Sealed:
+    def encrypt(
+        self, raster: Raster, secrets: PageSecrets, offers: Offers, options: Any, workers: Workers
+    ) -> EncryptedPage:
         """Encrypt a page, and measure the offers that were asked for."""
 
 
@@ -116,6 +123,15 @@ class Relay(Protocol):
     def cut(self, page: StoredPage, request: Cut, options: Any, workers: Workers) -> Sequence[bytes]:
         """Return the page's new sections."""
 
+    def outline(self, page: StoredPage) -> Sequence[bytes]:
+        """Return a stand-in for each section, from which a pull begins, or none if the page is to be downloaded.
+
+        This and `answer` are only for schemes with feedback.
+        """
+
+    def answer(self, read: Callable[[int, int], bytes], size: int, question: bytes) -> bytes:
+        """Answer a question about a section of `size` bytes, some of which ``read(offset, count)`` returns."""
+
 
 class Receiver(Protocol):
     def restore(
@@ -125,6 +141,17 @@ class Receiver(Protocol):
 
     def measure(self, page: StoredPage, private: bytes, secrets: PageSecrets, workers: Workers) -> bytes:
         """Verify a page, and return what lets the relay cut it exactly. Only for schemes that take receipts."""
+
+    def pull(
+        self,
+        outline: StoredPage,
+        private: bytes,
+        secrets: PageSecrets,
+        offer: str | None,
+        exchange: Exchange,
+        workers: Workers,
+    ) -> Sequence[bytes]:
+        """Rebuild and verify the owner's sections, all or as far as an `offer`. Only for schemes with feedback."""
 
     def qualities(self, page: StoredPage, private: bytes) -> dict[str, float]:
         """Return the PSNR in dB of each lossy offer. Only for schemes that record it."""

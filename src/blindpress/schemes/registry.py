@@ -28,12 +28,15 @@ class Scheme:
         Whether it can return the very samples, and so gets them narrowed. The others get continuous tones.
     receipts
         Whether its receiver can measure a page for the relay.
+    feedback
+        Whether its receiver can pull a page that nobody has measured, by asking the relay for bits until it decodes.
     """
 
     name: str
     package: str
     exact: bool
     receipts: bool
+    feedback: bool = False
 
     def owner(self) -> Owner:
         return cast(Owner, _module(self.package, "owner"))
@@ -83,7 +86,7 @@ class Scheme:
 SCHEMES = {
     scheme.name: scheme
     for scheme in [
-        Scheme("layered", "layered", exact=True, receipts=True),
+        Scheme("layered", "layered", exact=True, receipts=True, feedback=True),
         Scheme("mrf", "mrf", exact=True, receipts=True),
         Scheme("sparse", "secure_omp", exact=False, receipts=False),
         Scheme("deepnc", "deepnc", exact=False, receipts=False),

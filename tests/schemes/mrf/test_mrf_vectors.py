@@ -45,7 +45,7 @@ def digest(array):
 def make(height, width, options, threads=1):
     pixels, geometry, trace = rings(height, width), Geometry(height, width, 1, 1), []
     with Workers(threads) as workers:
-        sealed = owner.seal(Raster(pixels[..., None], 1), SECRETS, "exact", options, workers)
+        sealed = owner.encrypt(Raster(pixels[..., None], 1), SECRETS, "exact", options, workers)
         whole = StoredPage(geometry, sealed.model, sealed.parameters, sealed.sections)
         cut = relay.cut(whole, Cut(), Compress(rd=options.rd), workers)
         page = StoredPage(geometry, sealed.model, sealed.parameters, cut)

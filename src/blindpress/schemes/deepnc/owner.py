@@ -9,13 +9,13 @@ from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
 from blindpress.restore import bicubic
-from blindpress.schemes.contract import Offers, Sealed
+from blindpress.schemes.contract import EncryptedPage, Offers
 from blindpress.schemes.deepnc import mix, pad, phases, references
 from blindpress.schemes.deepnc.layout import SAMPLE, Parameters, Private
 from blindpress.schemes.deepnc.options import Encrypt
 
 
-def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
+def encrypt(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> EncryptedPage:
     """Turn a page of 8-bit grey or RGB into a signal. It is the only offer, whatever was asked for."""
     small = shrink(raster.samples, options.scale)
     name, digest = b"", b""
@@ -30,7 +30,7 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
         signal = mix.mix(small, mix.fit_reference(reference, small.shape), options.alpha)
     section = signal.astype(SAMPLE).tobytes()
     private = Private(float(signal.mean(dtype=np.float64)), checksum(section), options.alpha, name, digest)
-    return Sealed(
+    return EncryptedPage(
         [section],
         parameters=msgspec.msgpack.encode(Parameters(options.variant, options.scale)),
         private=msgspec.msgpack.encode(private),

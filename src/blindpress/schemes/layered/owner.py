@@ -6,7 +6,7 @@ from blindpress.container.page import Geometry
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
-from blindpress.schemes.contract import Offers, Sealed
+from blindpress.schemes.contract import EncryptedPage, Offers
 from blindpress.schemes.layered import catalogue
 from blindpress.schemes.layered.cipher import Cipher
 from blindpress.schemes.layered.efforts import EFFORTS
@@ -17,13 +17,13 @@ from blindpress.schemes.layered.plan import Plan
 log = logging.getLogger("blindpress")
 
 
-def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
+def encrypt(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> EncryptedPage:
     height, width, channels = raster.samples.shape
     plan = Plan(Geometry(height, width, channels, raster.depth), EFFORTS[options.effort])
     if offers == "all" and not (is_document(plan.geometry) or raster.indexed):
         from blindpress.schemes.layered.wavelet import offers as lossy
 
-        if sealed := lossy.seal(raster, plan.effort, secrets, workers):
+        if sealed := lossy.encrypt(raster, plan.effort, secrets, workers):
             return sealed
         log.info("a page is too small, plain or noisy for lossy offers, so it offers only lower resolutions")
     model, cipher = catalogue.current(plan.model_name), Cipher(plan.stages, secrets)
@@ -36,4 +36,4 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
         for index, stage in enumerate(plan.stages):
             lengths = decoder.measure(stage, plaintexts[index])
             sections[index] = sections[index].measured(lengths.encoded, lengths.cut_bytes)
-    return Sealed([section.encode() for section in sections], plan.parameters, model)
+    return EncryptedPage([section.encode() for section in sections], plan.parameters, model)

@@ -1,5 +1,6 @@
 """The receiver's side of the layered scheme."""
 
+import functools
 import itertools
 from typing import Any
 
@@ -10,15 +11,17 @@ from numpy.typing import NDArray
 from blindpress.codes.polar.bits import Words
 from blindpress.container.page import StoredPage
 from blindpress.crypto.secrets import PageSecrets
-from blindpress.errors import TamperedError, TooFewBitsError
+from blindpress.errors import DamagedError, OfferError, TamperedError, TooFewBitsError
 from blindpress.native.workers import Workers
-from blindpress.schemes.contract import Options, Restored
+from blindpress.schemes.contract import Exchange, Options, Restored
 from blindpress.schemes.layered.blocks import Blocks
 from blindpress.schemes.layered.cipher import Cipher, shuffled_values
 from blindpress.schemes.layered.decoder import PageDecoder
 from blindpress.schemes.layered.layout import Stage
 from blindpress.schemes.layered.models import weights
 from blindpress.schemes.layered.plan import Plan
+from blindpress.schemes.layered.pull.asks import send
+from blindpress.schemes.layered.pull.inquiry import Inquiry
 from blindpress.schemes.layered.sections import Form
 from blindpress.schemes.layered.shuffle import gather, take
 from blindpress.schemes.layered.wavelet.intervals import Intervals
@@ -38,6 +41,18 @@ def measure(page: StoredPage, private: bytes, secrets: PageSecrets, workers: Wor
     if len(plaintexts) < len(reader.stages):
         raise TooFewBitsError("the page was cut blindly and does not wholly decode, so it gets no receipt")
     return reader.receipt(plaintexts)
+
+
+def pull(
+    outline: StoredPage, private: bytes, secrets: PageSecrets, offer: str | None, exchange: Exchange, workers: Workers
+) -> list[bytes]:
+    if (plan := Plan.of(outline)).ladder:
+        raise DamagedError("the relay sent an outline of a file that cannot have one")
+    held = [stage.offer for stage in plan.stages[: len(outline.sections)]]
+    if offer is not None and offer not in held:
+        raise OfferError(f"a page does not hold the offer {offer!r}", f"choose from {', '.join(held)}")
+    inquiry = Inquiry(plan, len(held) if offer is None else held.index(offer) + 1, outline.model, secrets, workers)
+    return list(inquiry.sections(outline.sections, functools.partial(send, exchange)))
 
 
 def qualities(page: StoredPage, private: bytes) -> dict[str, float]:

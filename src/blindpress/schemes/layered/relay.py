@@ -1,6 +1,6 @@
 """The relay's side of the layered scheme."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from blindpress.container.page import StoredPage
 from blindpress.container.records import unpack
@@ -44,6 +44,20 @@ def cut(page: StoredPage, request: Cut, options: Options, workers: Workers) -> S
     else:
         raise OfferError("the file has no offers", "give --receipt from the key holder, or --bpp for a blind cut")
     return [_shrink(plan, stage, section).encode() for stage, section in zip(plan.stages, sections, strict=False)]
+
+
+def outline(page: StoredPage) -> Sequence[bytes]:
+    from blindpress.schemes.layered.pull.asks import summary  # Listing the offers needs no kernel.
+
+    sections = Plan.of(page).sections(page)
+    return list(map(summary, sections)) if all(each.form == Form.UNMEASURED for each in sections) else []
+
+
+def answer(read: Callable[[int, int], bytes], size: int, question: bytes) -> bytes:
+    from blindpress.schemes.layered.pull import asks
+
+    asked = unpack(question, list[asks.Ask], "the question")
+    return asks.answer(lambda offset, count: read(HEAD_BYTES + offset, count), size - HEAD_BYTES, asked)
 
 
 def _take(plan: Plan, sections: list[Section], offer: str) -> list[Section]:

@@ -7,7 +7,7 @@ from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import ImageError, UsageError
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
-from blindpress.schemes.contract import Offers, Sealed
+from blindpress.schemes.contract import EncryptedPage, Offers
 from blindpress.schemes.mrf.cipher import Private, keystream, tagged_entries, tagged_pixels
 from blindpress.schemes.mrf.decoder import fill
 from blindpress.schemes.mrf.layout import kept_pixels, levels_of
@@ -27,7 +27,7 @@ def parameters_for(options: Encrypt) -> tuple[Parameters, bytes]:
     return Parameters(options.sampler, options.seed, potential), b""
 
 
-def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
+def encrypt(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> EncryptedPage:
     """Encrypt a page. Every tenth of Rd gets a tag, so that a blind cut can be verified too."""
     if raster.depth != 1 or raster.samples.shape[2] != 1:
         raise ImageError(
@@ -54,4 +54,4 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
     private = Private(options.threshold is not None, error_rates)
     menu = Menu(tuple(entries), secrets.tag(*tagged_entries(entries)))
     sections = write_sections(menu, page ^ keystream(secrets, *page.shape))
-    return Sealed(sections, msgspec.msgpack.encode(parameters), model_name, msgspec.msgpack.encode(private))
+    return EncryptedPage(sections, msgspec.msgpack.encode(parameters), model_name, msgspec.msgpack.encode(private))

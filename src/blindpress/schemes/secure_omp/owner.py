@@ -10,7 +10,7 @@ from blindpress.container.page import Geometry
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
-from blindpress.schemes.contract import Offers, Sealed
+from blindpress.schemes.contract import EncryptedPage, Offers
 from blindpress.schemes.secure_omp import dictionary, keyed
 from blindpress.schemes.secure_omp.colour import to_planes
 from blindpress.schemes.secure_omp.layout import Layout, Parameters, Sections
@@ -21,7 +21,7 @@ from blindpress.sparse.blas import one_blas_thread
 
 
 @one_blas_thread()
-def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> Sealed:
+def encrypt(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt, workers: Workers) -> EncryptedPage:
     """Encrypt a page of 8-bit grey or RGB. There are no offers, since only the relay knows what OMP will choose."""
     atoms = dictionary.load(options.dictionary)
     model = dictionary.digest(atoms)
@@ -45,7 +45,7 @@ def seal(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encrypt,
         for channel, own in enumerate(patches):
             own[:] = own[keyed.shuffle(secrets, channel, layout.patches)]
     sections = Sections(b"", sealed_means, *_rotated(layout, atoms, patches, secrets))
-    return Sealed(sections, msgspec.msgpack.encode(parameters), model, private)
+    return EncryptedPage(sections, msgspec.msgpack.encode(parameters), model, private)
 
 
 def _rotated(

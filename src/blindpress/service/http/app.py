@@ -22,7 +22,6 @@ from blindpress import errors
 from blindpress.container.records import unpack
 from blindpress.files import printable, scratch_file
 from blindpress.relay import Info
-from blindpress.schemes.layered.pull.asks import Question
 from blindpress.service.http import wire
 from blindpress.service.http.archive import Archive, ConflictError, MissingError
 from blindpress.service.http.tokens import Right, Tokens
@@ -126,7 +125,7 @@ def describe(archive: Reading, name: str) -> Response:
 
 @routes.get("/outlines/{name:path}", **_documented(gives=_BINARY))
 def outline(archive: Reading, name: str) -> Response:
-    """Begin an interactive pull: fetch the file with only a seal for each stage. 204 says to download it instead."""
+    """Begin an interactive pull: fetch the file with a stand-in for each section. 204 says to download it instead."""
     found = archive.outline(name)
     return Response(found, 200 if found else 204, media_type=_BINARY)
 
@@ -135,7 +134,7 @@ def outline(archive: Reading, name: str) -> Response:
 async def syndromes(archive: Reading, name: str, request: Request) -> Response:
     """Answer `[id, page, stage, [[start, size, first, last], ...]]` with the bytes of each ask in turn."""
     body = b"".join([chunk async for chunk in _body(request, wire.MAX_QUESTION_BYTES)])
-    question = unpack(body, Question, "the question")
+    question = unpack(body, wire.Question, "the question")
     return Response(await run_in_threadpool(archive.answer, name, question), media_type=_BINARY)
 
 

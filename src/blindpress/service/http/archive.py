@@ -17,9 +17,8 @@ from blindpress.container.records import stored_size
 from blindpress.container.writer import write_page
 from blindpress.errors import FileAccessError, FormatError, LimitError, OfferError, UsageError
 from blindpress.files import quoted, scratch_file
-from blindpress.schemes.layered.pull import asks
-from blindpress.schemes.layered.sections import HEAD_BYTES
-from blindpress.service.http.wire import Listed, Stored, check_name
+from blindpress.schemes import registry
+from blindpress.service.http.wire import Listed, Question, Stored, check_name
 from blindpress.service.stores import Store, same_bytes
 
 _OPEN_OBJECTS = 64
@@ -102,20 +101,20 @@ class Archive:
                 yield file
 
     def outline(self, name: str) -> bytes | None:
-        """Return an object with each stage reduced to its seal, or None unless it can be pulled interactively."""
+        """Return an object with a stand-in for each section, or None unless it can be pulled interactively."""
         output = io.BytesIO()
         with self._read(name) as file:
             container = Container(file)
-            if container.manifest.scheme != "layered":
+            if not (scheme := registry.stored(container.manifest.scheme)).feedback:
                 return None
             output.write(container.manifest.encode())
             for header, page in container.pages():
-                if not (seals := asks.seals(page)):
+                if not (sections := scheme.relay().outline(page)):
                     return None
-                write_page(output, header, seals)
+                write_page(output, header, sections)
         return output.getvalue()
 
-    def answer(self, name: str, question: asks.Question) -> bytes:
+    def answer(self, name: str, question: Question) -> bytes:
         return self._unmeasured(name, question.id).answer(question)
 
     def _is_inside(self, name: str) -> bool:
@@ -136,33 +135,34 @@ class Archive:
 
 
 class _Unmeasured:
-    """An object that is held open, with the place of each stage's ciphertext, once its checksums have held."""
+    """An object that is held open, with the place of each section, once its checksums have held."""
 
     def __init__(self, opening: AbstractContextManager[BinaryIO], id_: bytes) -> None:
         self._lock, self._places = threading.Lock(), {}
         with contextlib.ExitStack() as stack:
             self._file = stack.enter_context(opening)
             container = Container(self._file)
+            scheme = registry.stored(container.manifest.scheme)
+            self._relay, same = scheme.relay(), container.manifest.digest() == id_ and scheme.feedback
             for entry in container.entries():
-                same = container.manifest.digest() == id_ and container.manifest.scheme == "layered"
-                if not same or not asks.seals(container.load(entry)):
+                if not same or not self._relay.outline(container.load(entry)):
                     raise ConflictError("the object was replaced or cut during the pull", "pull it again")
                 offsets = itertools.accumulate(map(stored_size, entry.sizes), initial=entry.offset)
-                for stage, (offset, size) in enumerate(zip(offsets, entry.sizes, strict=False)):
-                    self._places[entry.header.index, stage] = offset + HEAD_BYTES, size - HEAD_BYTES
+                for section, place in enumerate(zip(offsets, entry.sizes, strict=False)):
+                    self._places[entry.header.index, section] = place
             weakref.finalize(self, stack.pop_all().close)
 
-    def answer(self, question: asks.Question) -> bytes:
-        if (question.page, question.stage) not in self._places:
-            raise OfferError(f"the object has no stage {question.stage} on page {question.page}, counting from 0")
-        start, stage_bytes = self._places[question.page, question.stage]
+    def answer(self, question: Question) -> bytes:
+        if (question.page, question.section) not in self._places:
+            raise OfferError(f"the object has no section {question.section} on page {question.page}, counting from 0")
+        start, section_bytes = self._places[question.page, question.section]
 
         def read(offset: int, size: int) -> bytes:
             with self._lock:
                 self._file.seek(start + offset)
                 return self._file.read(size)
 
-        return asks.answer(read, stage_bytes, question.asks)
+        return self._relay.answer(read, section_bytes, bytes(question.asks))
 
 
 def _describe(file: BinaryIO) -> relay.Info:

@@ -132,7 +132,7 @@ class Client:
     ) -> Iterator[BinaryIO]:
         """Give an object as a temporary file, still encrypted, of which only compressed data crossed the link.
 
-        A ``layered`` file without offers is rebuilt from as few syndrome bits as will do, and any other is downloaded.
+        A file without offers is rebuilt from as few syndrome bits as will do, if its scheme allows, or else downloaded.
         A pull that was interrupted carries on. One that met a false answer fails again, without asking the relay.
 
         Parameters

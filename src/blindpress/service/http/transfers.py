@@ -2,23 +2,17 @@
 
 import functools
 import io
-import itertools
-from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import msgspec
 
-from blindpress.container.manifest import PageHeader
-from blindpress.container.page import StoredPage
 from blindpress.container.reader import Container
 from blindpress.container.writer import write_page
 from blindpress.crypto.keys import Key
-from blindpress.errors import DamagedError, OfferError, RelayError
+from blindpress.errors import DamagedError, RelayError
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
 from blindpress.receiver import Unlocked
-from blindpress.schemes.layered.plan import Plan
-from blindpress.schemes.layered.pull.asks import MAX_ASKED_BITS, MAX_ASKS, Ask, Question
 from blindpress.service.http import wire
 from blindpress.service.http.journal import Journal
 from blindpress.service.http.link import Link
@@ -58,44 +52,28 @@ class Rebuilding:
         self._link, self._name, self._container = link, name, Container(io.BytesIO(outline))
         self._container.check()
         self._unlocked = Unlocked(self._container.manifest, key)
+        if not self._unlocked.scheme.feedback:
+            raise DamagedError("the relay sent an outline of a file that cannot have one")
         self.id = self._container.manifest.digest()
 
     def write(
         self, output: BinaryIO, offer: str | None, journal: Journal, threads: int | None, progress: Progress | None
     ) -> None:
         """Write the stages up to `offer`, by default all that the relay holds."""
-        from blindpress.schemes.layered.pull.inquiry import Inquiry  # A download loads no model until it is decrypted.
-
-        meter = Meter(progress, self._container.manifest.page_count)
+        meter, receiver = Meter(progress, self._container.manifest.page_count), self._unlocked.scheme.receiver()
         output.write(self._container.manifest.encode())
         with Workers(threads, meter.advance) as workers:
-            for header, page in meter.over(self._container.pages()):
-                secrets = self._unlocked.open(header)[2]
-                plan, count = self._plan(header, page, offer)
-                ask = functools.partial(self._ask, journal, header.index)
-                inquiry = Inquiry(plan, count, page.model, secrets, workers)
-                write_page(output, header, list(inquiry.sections(page.sections, ask)))
+            for header, outline in meter.over(self._container.pages()):
+                _, private, secrets = self._unlocked.open(header)
+                exchange = functools.partial(self._exchange, journal, header.index)
+                write_page(output, header, receiver.pull(outline, private, secrets, offer, exchange, workers))
 
-    def _plan(self, header: PageHeader, page: StoredPage, offer: str | None) -> tuple[Plan, int]:
-        if self._unlocked.scheme.name != "layered" or (plan := Plan.of(page)).ladder:
-            raise DamagedError("the relay sent an outline of a file that cannot have one")
-        held = [stage.offer for stage in plan.stages[: len(page.sections)]]
-        if offer is not None and offer not in held:
-            raise OfferError(
-                f"page {header.index + 1} does not hold the offer {offer!r}", f"choose from {', '.join(held)}"
-            )
-        return plan, len(held) if offer is None else held.index(offer) + 1
-
-    def _ask(self, journal: Journal, page: int, stage: int, asks: Sequence[Ask]) -> list[bytes]:
-        answers = []
-        for batch in _within_limits(asks):
-            question = msgspec.msgpack.encode(Question(self.id, page, stage, batch))
-            edges = list(itertools.accumulate((ask.answer_bytes for ask in batch), initial=0))
-            if (answer := journal.get(question)) is None:
-                answer = self._post(question, edges[-1])
-                journal.put(question, answer)
-            answers += [answer[start:stop] for start, stop in itertools.pairwise(edges)]
-        return answers
+    def _exchange(self, journal: Journal, page: int, section: int, asks: bytes, size: int) -> bytes:
+        question = msgspec.msgpack.encode(wire.Question(self.id, page, section, msgspec.Raw(asks)))
+        if (answer := journal.get(question)) is None:
+            answer = self._post(question, size)
+            journal.put(question, answer)
+        return answer
 
     def _post(self, question: bytes, size: int) -> bytes:
         headers = {"Content-Type": wire.MSGPACK}
@@ -103,15 +81,3 @@ class Rebuilding:
         if len(answer) != size:
             raise RelayError(f"the relay sent {len(answer):,} bytes where {size:,} were asked for")
         return answer
-
-
-def _within_limits(asks: Sequence[Ask]) -> Iterator[list[Ask]]:
-    batch: list[Ask] = []
-    bits = 0
-    for ask in asks:
-        if len(batch) == MAX_ASKS or bits + ask.size > MAX_ASKED_BITS:
-            yield batch
-            batch, bits = [], 0
-        batch.append(ask)
-        bits += ask.size
-    yield batch

@@ -1,5 +1,7 @@
 """What the server and its client agree on. docs/guide/camera.md describes it for other clients."""
 
+from typing import Annotated
+
 import msgspec
 
 from blindpress import errors
@@ -30,6 +32,15 @@ class Stored(msgspec.Struct, frozen=True):
     bytes: int
     offers: list[str]
     changed: bool
+
+
+class Question(msgspec.Struct, frozen=True, array_like=True):
+    """A scheme's `asks` about a section of a page, counting from 0, of the file whose manifest has the digest `id`."""
+
+    id: bytes
+    page: Annotated[int, msgspec.Meta(ge=0)]
+    section: Annotated[int, msgspec.Meta(ge=0)]
+    asks: msgspec.Raw
 
 
 class Problem(msgspec.Struct, frozen=True):

@@ -1,6 +1,7 @@
 """The relay's side of an interactive pull: it answers with linear functions of the ciphertext, and keeps no state."""
 
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated
 
 import msgspec
@@ -8,11 +9,10 @@ import numpy as np
 
 from blindpress.codes.polar import rateless
 from blindpress.container.limits import check_limit
-from blindpress.container.page import StoredPage
 from blindpress.container.records import checksum
 from blindpress.errors import UsageError
-from blindpress.schemes.layered.plan import Plan
-from blindpress.schemes.layered.sections import Form, Section
+from blindpress.schemes.contract import Exchange
+from blindpress.schemes.layered.sections import Section
 
 MAX_ASKS = 1 << 15
 MAX_ASKED_BITS = 1 << 28
@@ -36,24 +36,19 @@ class Ask(msgspec.Struct, frozen=True, array_like=True):
         return self.last - self.first if self.last else -(-self.size // 8)
 
 
-class Question(msgspec.Struct, frozen=True, array_like=True):
-    """Asks about one stage of one page, counting from 0, of the file whose manifest has the digest `id`."""
-
-    id: bytes
-    page: _Count
-    stage: _Count
-    asks: list[Ask]
-
-
-def seal(section: Section) -> bytes:
+def summary(section: Section) -> bytes:
     """Return a stage's tag, and a checksum by which the receiver tells a slip of its own decoder from a false tag."""
     return section.tag + checksum(section.ciphertext)
 
 
-def seals(page: StoredPage) -> list[bytes]:
-    """Return the seal of each stage that a page holds, or nothing if any of them is measured or cut."""
-    sections = Plan.of(page).sections(page)
-    return list(map(seal, sections)) if all(each.form == Form.UNMEASURED for each in sections) else []
+def send(exchange: Exchange, stage: int, asks: Sequence[Ask]) -> list[bytes]:
+    """Return the answer to each ask, from as few questions as the relay's limits allow."""
+    answers = []
+    for batch in _within_limits(asks):
+        edges = list(itertools.accumulate((ask.answer_bytes for ask in batch), initial=0))
+        joined = exchange(stage, msgspec.msgpack.encode(batch), edges[-1])
+        answers += [joined[start:stop] for start, stop in itertools.pairwise(edges)]
+    return answers
 
 
 def answer(read: Callable[[int, int], bytes], stage_bytes: int, asks: Sequence[Ask]) -> bytes:
@@ -79,3 +74,15 @@ def answer(read: Callable[[int, int], bytes], stage_bytes: int, asks: Sequence[A
             else np.packbits(block, bitorder="little").tobytes()
         )
     return b"".join(answers)
+
+
+def _within_limits(asks: Sequence[Ask]) -> Iterator[list[Ask]]:
+    batch: list[Ask] = []
+    bits = 0
+    for ask in asks:
+        if len(batch) == MAX_ASKS or bits + ask.size > MAX_ASKED_BITS:
+            yield batch
+            batch, bits = [], 0
+        batch.append(ask)
+        bits += ask.size
+    yield batch

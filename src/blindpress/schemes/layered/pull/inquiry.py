@@ -16,7 +16,7 @@ from blindpress.schemes.layered.layout import Pass, Stage, is_document
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.planes import pack
 from blindpress.schemes.layered.pull import bidding
-from blindpress.schemes.layered.pull.asks import Ask, answer, seal
+from blindpress.schemes.layered.pull.asks import Ask, answer, summary
 from blindpress.schemes.layered.pull.bidding import Bidder
 from blindpress.schemes.layered.pull.haggle import CONTRADICTION, Asker, Haggle, OddsOf, Places
 from blindpress.schemes.layered.pull.parts import Recut
@@ -44,24 +44,28 @@ class Inquiry:
         habits = bidding.DOCUMENTS if is_document(plan.geometry) else bidding.PHOTOGRAPHS
         self._bidder = Bidder(habits, coded)
 
-    def sections(self, seals: Sequence[bytes], ask: Callable[[int, Sequence[Ask]], Sequence[bytes]]) -> Iterator[bytes]:
+    def sections(
+        self, summaries: Sequence[bytes], ask: Callable[[int, Sequence[Ask]], Sequence[bytes]]
+    ) -> Iterator[bytes]:
         """Yield each stage as the owner wrote it. Nothing is asked of a stage until the tag of the last has held.
 
         Every block agrees with all that the relay said of it, so the tag also proves that each answer was true.
 
         Parameters
         ----------
-        seals
-            From the relay's `asks.seals`.
+        summaries
+            From the relay's `outline`.
         ask
             An `Asker`, after the number of the stage.
         """
-        for index, (stage, claimed) in enumerate(zip(self._stages, seals, strict=False)):
+        for index, (stage, claimed) in enumerate(zip(self._stages, summaries, strict=False)):
             keystream, dialogue = self._cipher.keystream(stage), _Dialogue(functools.partial(ask, index))
             plaintext = self._recover(stage, bits.from_bytes(keystream), dialogue.ask)
             ciphertext = (bits.as_bytes(plaintext, stage.bits) ^ keystream).tobytes()
             section = Section(claimed[:TAG_BYTES], Form.UNMEASURED, ciphertext)
-            if seal(section) != claimed:  # A short check has let a wrong block through, as one page in thousands does.
+            if (
+                summary(section) != claimed
+            ):  # A short check has let a wrong block through, as one page in thousands does.
                 section = Section(section.tag, Form.UNMEASURED, dialogue.ask_for_all(stage))
                 plaintext = self._cipher.decrypt(stage, section)
             if not self._cipher.verifies(stage, section, plaintext):

@@ -12,7 +12,7 @@ from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.images.quality import psnr_db
 from blindpress.native.workers import Workers
-from blindpress.schemes.contract import Sealed
+from blindpress.schemes.contract import EncryptedPage
 from blindpress.schemes.layered import catalogue
 from blindpress.schemes.layered.blocks import Blocks, Lengths
 from blindpress.schemes.layered.cipher import Cipher, shuffled_values
@@ -49,7 +49,7 @@ class _Step:
         return Stage("", 1, [self.current])
 
 
-def seal(raster: Raster, effort: Effort, secrets: PageSecrets, workers: Workers) -> Sealed | None:
+def encrypt(raster: Raster, effort: Effort, secrets: PageSecrets, workers: Workers) -> EncryptedPage | None:
     """Encrypt a page with a ladder of lossy offers. Return None if it yields none, or the page would not shrink."""
     plan, cipher, steps = _lay_out(raster, effort, secrets)
     assert plan.ladder
@@ -62,7 +62,7 @@ def seal(raster: Raster, effort: Effort, secrets: PageSecrets, workers: Workers)
         sections.append(section.encode())
     if not any(marks) or 8 * exact_bytes >= raster.samples.size * raster.depth:
         return None
-    return Sealed(sections, plan.parameters, model, qualities.encode())
+    return EncryptedPage(sections, plan.parameters, model, qualities.encode())
 
 
 def _lay_out(raster: Raster, effort: Effort, secrets: PageSecrets) -> tuple[Plan, Cipher, list[_Step]]:
