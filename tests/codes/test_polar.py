@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from blindpress.codes.polar import bits, decoder, design, lengths
-from blindpress.codes.polar.code import UNMEASURED, Code
+from blindpress.codes.polar.code import BLIND, Code
 from blindpress.codes.polar.syndrome import shrink, transform
 
-CODES = [Code(32, 8, 256, 0), Code(96, 3, 400, 4), UNMEASURED]
+CODES = [Code(32, 8, 256), Code(96, 3, 400), BLIND]
 seeds = st.integers(0, 2**32)
 
 
@@ -65,7 +65,7 @@ def test_the_keystream_cancels_out_of_the_syndrome(seed, size, code):
     random = np.random.default_rng(seed)
     llrs, plain = source(random, size, 4)
     keystream = random.integers(0, 2, size, np.uint8)
-    shape = *decoder.measure(llrs, plain, design.ranking(), code), code
+    shape = *decoder.measure(llrs, plain, design.ranking(), code, 2), code
     assert syndrome_of(keystream, *shape).any()
     np.testing.assert_array_equal(
         syndrome_of(plain ^ keystream, *shape) ^ syndrome_of(keystream, *shape), syndrome_of(plain, *shape)
@@ -79,10 +79,10 @@ def test_measured_lengths_decode_under_any_keystream(seed, size, spread, code, m
     llrs, plain = source(random, size, spread)
     if misled:  # Coarse LLRs make ties, and some of them are confidently wrong.
         llrs = llrs // 64 * 64 * np.where(random.random(size) < 0.01, -1, 1).astype(np.int16)
-    grade, kept = decoder.measure(llrs, plain, design.ranking(), code)
+    grade, kept = decoder.measure(llrs, plain, design.ranking(), code, 2)
     keystream = random.integers(0, 2, size, np.uint8)
     syndrome = syndrome_of(plain ^ keystream, grade, kept, code)
-    if grade == design.RAW:
+    if grade == design.UNCODED:
         found = unpacked(syndrome, size) ^ keystream
     else:
         found = decoder.decode(llrs, keystream, grade, kept, syndrome, 0, design.ranking(), code)
@@ -93,7 +93,7 @@ def test_measured_lengths_decode_under_any_keystream(seed, size, spread, code, m
 def test_syndromes_come_within_a_few_percent_of_the_information(spread):
     llrs, plain = source(np.random.default_rng(0), 1 << 16, spread)
     information = np.logaddexp2(0, np.where(plain, llrs, -llrs) / 32).sum()
-    _, kept = decoder.measure(llrs, plain, design.ranking(), Code(96, 4, 400, 0))
+    _, kept = decoder.measure(llrs, plain, design.ranking(), Code(96, 4, 400), 0)
     assert 0.99 < kept.sum() / information < 1.03
 
 
@@ -107,7 +107,7 @@ def transcribe(words, writing, sizes, grades, kept, code):
 def test_lengths_are_read_as_they_were_written(seed, sizes, code):
     random, sizes = np.random.default_rng(seed), np.array(sizes)
     blocks = [source(random, size, 2 ** random.uniform(-3, 7)) for size in sizes]
-    grades, kept = zip(*(decoder.measure(*block, design.ranking(), code) for block in blocks), strict=True)
+    grades, kept = zip(*(decoder.measure(*block, design.ranking(), code, 2) for block in blocks), strict=True)
     grades, kept = np.array(grades), np.concatenate(kept)
     words = bits.new_words(lengths.MOST_BITS_PER_NUMBER * (len(grades) + len(kept)))
     written, _ = transcribe(words, True, sizes, grades.copy(), kept.copy(), code)
@@ -123,6 +123,6 @@ def test_any_bytes_are_refused_or_give_lengths_within_the_block(data, size):
     grades, kept = np.zeros(1, np.int64), np.zeros(64, np.int64)
     used, firsts = transcribe(bits.from_bytes(data + bytes(8)), False, np.array([size]), grades, kept, CODES[1])
     if used != lengths.MALFORMED:
-        assert 0 <= grades[0] <= design.RAW
+        assert 0 <= grades[0] <= design.UNCODED
         assert kept.min() >= 0
         assert kept[: firsts[1]].sum() <= max(2 * size, 64)

@@ -13,7 +13,7 @@ from support import flipped, put_together, take_apart
 import blindpress as bp
 from blindpress.codes.polar import rateless
 from blindpress.lab import samples
-from blindpress.schemes.layered.pull import asks
+from blindpress.schemes.layered.feedback import asks
 
 RANDOM = np.random.default_rng(0)
 PICTURES = {

@@ -169,8 +169,8 @@ def test_the_server_loads_no_key_handling_and_no_model(tmp_path, sealed, plain, 
         relay.process.wait()
     status, *modules = relay.log.read_text().splitlines()[-1].split()
     assert status == "0"
-    assert {"blindpress.codes.polar.rateless", "blindpress.schemes.layered.guessing"} <= set(modules)
-    forbidden = ("crypto", "pyrage", "blindpress.receiver", "layered.models", "layered.decoder", "onnx", "PIL")
+    assert {"blindpress.codes.polar.rateless", "blindpress.schemes.layered.blind"} <= set(modules)
+    forbidden = ("crypto", "pyrage", "blindpress.receiver", "layered.nn", "layered.decoder", "onnx", "PIL")
     assert [module for module in modules if any(word in module for word in forbidden)] == []
 
 

@@ -1,4 +1,4 @@
-"""Gather examples, fit every network and write the model files into the package."""
+"""Gather examples, fit every network and write new model files into the package, beside the old."""
 
 import argparse
 import functools
@@ -9,9 +9,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from blindpress.schemes.layered import catalogue
-from blindpress.schemes.layered.efforts import EFFORTS
-from blindpress.schemes.layered.models.photographs import ROLES
+from blindpress.schemes.layered import generations
+from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Pyramid
+from blindpress.schemes.layered.layouts.pyramid.photographs.model import ROLES
+from blindpress.schemes.layered.nn import weights
 from training.layered import examples, fitting, pictures, wavelet
 
 # For each model: the hidden widths of its networks, and their steps. Those of a photograph's later channels may differ.
@@ -41,13 +42,14 @@ def main() -> None:
 
 def build(model: str, train: Path, folder: Path) -> dict:
     (kind, _, name), (hidden, steps) = model.partition("-"), RECIPES[model]
-    effort, random = EFFORTS[name], np.random.default_rng(0)
+    generation = generations.current(name)[DocumentPyramid if kind == "documents" else Pyramid]
+    random = np.random.default_rng(0)
     if kind == "documents":
         watcher, rasters, loss, arrays = examples.DocumentWatcher, pictures.documents, fitting.bit_loss, {}
     else:
         watcher, rasters, arrays = examples.PhotoWatcher, pictures.photographs, {"wrapped": fitting.wrapped_logistics()}
-        loss = functools.partial(fitting.mixture_loss, logistics=effort.photographs.logistics)
-    for network, inputs, targets in examples.gather(watcher, effort, rasters(train, random), random).shuffled():
+        loss = functools.partial(fitting.mixture_loss, logistics=generation.settings.logistics)
+    for network, inputs, targets in examples.gather(watcher, generation, rasters(train, random), random).shuffled():
         fit = functools.partial(fitting.fit, inputs, targets, hidden, loss, steps[network.startswith(ROLES[1:])])
         arrays |= fitting.resume(folder, network, fit)
     return arrays
@@ -55,9 +57,9 @@ def build(model: str, train: Path, folder: Path) -> dict:
 
 def ship(model: str, arrays: dict) -> None:
     np.savez_compressed(contents := io.BytesIO(), **arrays)
-    for previous in catalogue.FOLDER.glob(f"{model}-*.npz"):
-        previous.unlink()
-    catalogue.path(model, catalogue.digest(contents.getvalue())).write_bytes(contents.getvalue())
+    stem = f"{model}-{weights.digest(contents.getvalue())}"
+    (weights.FOLDER / f"{stem}.npz").write_bytes(contents.getvalue())
+    print(f'to use it, add a row with weights="{stem}" to generations.py')
 
 
 if __name__ == "__main__":

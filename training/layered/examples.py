@@ -10,20 +10,23 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from blindpress.container.page import Geometry
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.efforts import Effort, Tuning
-from blindpress.schemes.layered.layout import PHASES, pyramid
-from blindpress.schemes.layered.models import documents, photo_context
-from blindpress.schemes.layered.models.documents import DocumentModel
-from blindpress.schemes.layered.models.network import OUTPUTS
-from blindpress.schemes.layered.models.photographs import ROLES, PhotoModel, network_name
-from blindpress.schemes.layered.models.squads import fill_last
-from blindpress.schemes.layered.models.template import slot_count
-from blindpress.schemes.layered.models.weights import Weights
-from blindpress.schemes.layered.shuffle import Shuffle, scatter
-from blindpress.schemes.layered.traversal import Traversal
+from blindpress.schemes.layered.cipher import Cipher
+from blindpress.schemes.layered.decoder import PageDecoder
+from blindpress.schemes.layered.layout import geometry_of
+from blindpress.schemes.layered.layouts.pyramid.documents.model import DocumentModel, input_count
+from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, Pyramid
+from blindpress.schemes.layered.layouts.pyramid.photographs.context import STATS, SUMMARIES
+from blindpress.schemes.layered.layouts.pyramid.photographs.model import ROLES, PhotoModel, network_name
+from blindpress.schemes.layered.layouts.pyramid.photographs.template import slot_count
+from blindpress.schemes.layered.nn.batches import pad
+from blindpress.schemes.layered.nn.mixture import CANDIDATES, FORECAST, SCALE
+from blindpress.schemes.layered.nn.network import OUTPUTS
+from blindpress.schemes.layered.nn.weights import Weights
+from blindpress.schemes.layered.plan import Plan
+from blindpress.schemes.layered.settings import Adaptation, AnyGeneration
 
 
 class Examples:
@@ -44,9 +47,9 @@ class Examples:
 
     def shuffled(self) -> Iterator[tuple[str, NDArray[np.int16], NDArray[np.float32]]]:
         """Yield each network's name, and its inputs and targets in a random order."""
-        for network, (input_count, target_count) in self._widths.items():
-            inputs = np.memmap(self._files[f"{network}.inputs"], np.int16, "r").reshape(-1, input_count)
-            targets = np.memmap(self._files[f"{network}.targets"], np.float32, "r").reshape(-1, target_count)
+        for network, (input_width, target_width) in self._widths.items():
+            inputs = np.memmap(self._files[f"{network}.inputs"], np.int16, "r").reshape(-1, input_width)
+            targets = np.memmap(self._files[f"{network}.targets"], np.float32, "r").reshape(-1, target_width)
             order = self._random.permutation(len(targets))
             yield network, inputs.take(order, axis=0), targets.take(order, axis=0)
 
@@ -59,55 +62,48 @@ def _silent(widths: dict[str, int]) -> Weights:
 
 
 class DocumentWatcher(DocumentModel):
-    """Keeps about 120,000 busy pixels of a page. The target is 1 for ink."""
+    """Keeps about 120,000 uncertain pixels of a page. The target is 1 for ink."""
 
-    def __init__(self, geometry: Geometry, effort: Effort, examples: Examples) -> None:
-        untuned = replace(effort, documents=replace(effort.documents, tuning=Tuning(16)))
-        super().__init__(geometry, _silent({"phase": documents.input_count(effort.documents)}), untuned, Workers(1))
+    def __init__(self, layout: Pyramid, generation: AnyGeneration, examples: Examples) -> None:
+        super().__init__(layout, generation, _silent({"phase": input_count(generation.settings)}), Workers(1))
         self._examples = examples
 
     def learn(self, prediction, values):
-        part, busy = prediction.part, prediction.sorting.busy
-        busy_in_page = 4 * self._regions.lively_count << self._pass.level  # Detail crowds together at coarse levels.
-        chosen = busy[self._examples.choose(len(busy), min(0.3, 120_000 / (busy_in_page + 1)))]
+        part, uncertain = prediction.part, prediction.sorting.uncertain
+        in_page = 4 * self._classes.active_count << self._pass.level  # Detail crowds together at coarse levels.
+        chosen = uncertain[self._examples.choose(len(uncertain), min(0.3, 120_000 / (in_page + 1)))]
         inked = values[part.places[chosen], None] != self._paper
         self._examples.add(f"phase{self._pass.phase}", self.describe(part, chosen), inked)
         super().learn(prediction, values)
 
 
 class PhotoWatcher(PhotoModel):
-    """Keeps a share of the samples. Targets are the miss and the scale in steps, and whether each guess hit."""
+    """Keeps a share of the samples. Targets are the residual and the scale in steps, and whether each candidate hit."""
 
-    def __init__(self, geometry: Geometry, effort: Effort, examples: Examples) -> None:
-        own = effort.photographs.neighbours
-        widths = {role: slot_count(own, channel) + photo_context.SUMMARIES for channel, role in enumerate(ROLES)}
-        untuned = replace(effort.photographs, tuning=Tuning(effort.photographs.tuning.parts))
-        super().__init__(geometry, _silent(widths), replace(effort, photographs=untuned), Workers(1))
+    def __init__(self, layout: Pyramid, generation: AnyGeneration, examples: Examples) -> None:
+        own = generation.settings.neighbours
+        widths = {role: slot_count(own, channel) + SUMMARIES for channel, role in enumerate(ROLES)}
+        super().__init__(layout, generation, _silent(widths), Workers(1))
         self._examples = examples
 
     def learn(self, prediction, values):
-        share = min(0.8, 80_000 / self._geometry.pixels)
+        share = min(0.8, 80_000 / self._layout.geometry.pixels)
         if len(chosen := self._examples.choose(len(values), share)):
-            described, places = self.describe(prediction, fill_last(chosen))
-            facts, truth = described.facts.transpose(1, 0, 2).reshape(photo_context.FACTS, -1), values[places]
-            miss, scale = truth - facts[photo_context.FORECAST] / 16, facts[photo_context.SCALE] / 16
-            targets = np.column_stack([miss, scale, *(facts[photo_context.GUESSES : photo_context.KEYS] == truth)])
+            described, places = self.describe(prediction, pad(chosen))
+            stats, truth = described.stats.transpose(1, 0, 2).reshape(STATS, -1), values[places]
+            residual, scale = truth - stats[FORECAST] / 16, stats[SCALE] / 16
+            targets = np.column_stack([residual, scale, *(stats[CANDIDATES : CANDIDATES + 4] == truth)])
             self._examples.add(network_name(self._pass), described.inputs, targets[: len(chosen)])
         super().learn(prediction, values)
 
 
-def gather(watcher: type, effort: Effort, rasters: Iterable[Raster], random: Generator) -> Examples:
-    """Walk through every raster with a watcher, and return what it kept."""
-    examples, workers = Examples(random), Workers(1)
+def gather(watcher: type, generation: AnyGeneration, rasters: Iterable[Raster], random: Generator) -> Examples:
+    """Walk through every raster with a watcher that does not adapt, and return what it kept."""
+    examples, generation = Examples(random), replace(generation, adaptation=Adaptation())
     for raster in rasters:
-        geometry = Geometry(*raster.samples.shape, raster.depth)
-        stream = np.frombuffer(random.bytes(2 * geometry.pixels), np.uint8)
-        shuffle = Shuffle(lambda size, offset, stream=stream: stream[offset : offset + size], geometry.pixels)
-        traversal = Traversal(watcher(geometry, effort, examples), shuffle, workers)
-        for current in (one for stage in pyramid(geometry) for one in stage.passes):
-            truth = np.empty(current.size, np.uint16)
-            scatter(raster.samples[current.lattice()], shuffle.slots(current.size), truth)
-            traversal.run(
-                current, lambda one, at, _, truth=truth: truth[one.codewords[at].start : one.codewords[at].stop]
-            )
+        layout = generation.layout(geometry_of(raster))
+        cipher, model = Cipher(layout.stages, PageSecrets(random.bytes(32))), watcher(layout, generation, examples)
+        decoder = PageDecoder(Plan(generation, layout), cipher.shuffle, Workers(1), model)
+        for stage in layout.stages:
+            decoder.follow(stage, cipher.plaintext(stage, [raster.samples[each.within()] for each in stage.passes]))
     return examples

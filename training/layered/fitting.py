@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
-from blindpress.schemes.layered.models import mixture
-from blindpress.schemes.layered.models.fixed import ONE
-from blindpress.schemes.layered.models.network import OUTPUTS, WEIGHT_BITS
+from blindpress.schemes.layered.nn import mixture
+from blindpress.schemes.layered.nn.fixed import ONE
+from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 _BATCH = 4096

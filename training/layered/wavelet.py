@@ -1,4 +1,4 @@
-"""The recipe of the model behind the wavelet layout: four networks for the odds, and the filter."""
+"""The recipe of the model behind the wavelet layout: four networks for the LLRs, and the filter."""
 
 import functools
 import math
@@ -13,22 +13,22 @@ from torch import Tensor
 from torch.nn import functional
 
 from blindpress.images.page import Raster
-from blindpress.schemes.layered.wavelet import restoration
-from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE
-from blindpress.schemes.layered.wavelet.coefficients import Coefficients
-from blindpress.schemes.layered.wavelet.context import BUSY, Context
-from blindpress.schemes.layered.wavelet.intervals import narrow
-from blindpress.schemes.layered.wavelet.model import NETWORKS
+from blindpress.schemes.layered.layouts.wavelet import restoration
+from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE
+from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
+from blindpress.schemes.layered.layouts.wavelet.context import UNCERTAIN, Context
+from blindpress.schemes.layered.layouts.wavelet.intervals import narrow
+from blindpress.schemes.layered.layouts.wavelet.model import NETWORKS
 from training.layered import fitting, pictures, wavelet_filter
 from training.layered.examples import Examples
 
 _HIDDEN, _STEPS = (96, 32), (48_000, 24_000, 20_000, 12_000)
 _FILTER_WIDTHS, _FILTER_STEPS, _FILTER_RATE = (64, 64, 64, 64, 64, 64, 32), 45_000, 0.005
 _CROP = 320
-_CALM_CLASSES = 3
-# The share of the busy coefficients that is kept, for each network, in the rungs that lossy offers reach.
+_QUIET_CLASSES = 3
+# The share of the uncertain coefficients that is kept, for each network, in the quantisers that lossy offers reach.
 _SHARES = (0.06, 0.07, 0.07, 0.09)
-_LAST_LOSSY_RUNG = 7
+_LAST_LOSSY_QUANTISER = 7
 
 
 def arrays(train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
@@ -53,25 +53,27 @@ def examples(rasters: Iterable[Raster], random: Generator) -> Examples:
     for raster in rasters:
         middle = (slice(max(side - _CROP, 0) // 2, (side + _CROP) // 2) for side in raster.samples.shape[:2])
         truth = Coefficients(replace(raster, samples=raster.samples[tuple(middle)]))
-        ladder = truth.ladder()
-        context, rung = Context(ladder), None
-        for current in ladder.passes:
-            if current.rung != rung:
+        layout = truth.layout()
+        context, quantiser = Context(layout), None
+        for current in layout.passes:
+            if current.quantiser != quantiser:
                 context.prepare(current)
-            rung, members = current.rung, context.members(current)
-            values = truth.values(current)[0].astype(np.uint16)
-            kinds = np.repeat(*zip(*((share.band.kind, share.count) for share in current.shares), strict=True))
+            quantiser, members = current.quantiser, context.members(current)
+            values = truth.values(current)[0][0].astype(np.uint16)
+            kinds = np.repeat(*zip(*((share.band.kind, share.count) for share in current.band_planes), strict=True))
             rarity = (
-                1 if rung - RUNGS_PER_OCTAVE * (raster.depth - 8) >= _LAST_LOSSY_RUNG else 3 + 2 * (raster.depth - 8)
+                1
+                if quantiser - STEPS_PER_OCTAVE * (raster.depth - 8) >= _LAST_LOSSY_QUANTISER
+                else 3 + 2 * (raster.depth - 8)
             )
             drawn = np.flatnonzero(random.random(current.size, np.float32) * rarity < np.take(_SHARES, kinds))
-            drawn = drawn[context.classify([column[drawn] for column in members], _CALM_CLASSES) == BUSY]
+            drawn = drawn[context.classify(members.at(drawn), _QUIET_CLASSES) == UNCERTAIN]
             for kind in np.unique(kinds[drawn]):
                 chosen = drawn[kinds[drawn] == kind]
-                signed = values[chosen] & context.flat[members[0][chosen]] & 1
-                inputs = context.describe([column[chosen] for column in members])
+                signed = values[chosen] & context.flat[members.positions[chosen]] & 1
+                inputs = context.describe(members.at(chosen))
                 kept.add(NETWORKS[kind], inputs, np.column_stack([values[chosen] & 1, values[chosen] >> 1, signed]))
-            narrow(context.flat, members[0], members[2], values)
+            narrow(context.flat, members, values)
     return kept
 
 

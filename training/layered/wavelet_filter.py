@@ -15,14 +15,14 @@ from torch.nn import functional
 
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.models.fixed import ONE
-from blindpress.schemes.layered.models.network import OUTPUTS, WEIGHT_BITS
-from blindpress.schemes.layered.models.weights import Weights
-from blindpress.schemes.layered.wavelet import restoration, transform
-from blindpress.schemes.layered.wavelet.bands import RUNGS_PER_OCTAVE, bands
-from blindpress.schemes.layered.wavelet.coefficients import Coefficients
-from blindpress.schemes.layered.wavelet.intervals import FRACTION_BITS, Intervals
-from blindpress.schemes.layered.wavelet.ladder import TURN_COUNT, Refinement
+from blindpress.schemes.layered.layouts.wavelet import restoration, transform
+from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE, bands
+from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
+from blindpress.schemes.layered.layouts.wavelet.intervals import FRACTION_BITS, Intervals
+from blindpress.schemes.layered.layouts.wavelet.layout import COSET_COUNT, Refinement
+from blindpress.schemes.layered.nn.fixed import ONE
+from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS
+from blindpress.schemes.layered.nn.weights import Weights
 from training.restore.optimiser import Optimiser
 
 _SIDE, _BATCH = 32, 8
@@ -83,20 +83,22 @@ class Watcher(restoration.Restorer):
 
 
 def _cut_short(truth: Coefficients, random: Generator) -> tuple[Intervals, int]:
-    """Return what a receiver knows at a random point of the ladder, and its rung."""
-    ladder = truth.ladder()
-    rung = int(random.integers(5, 27)) + RUNGS_PER_OCTAVE * (truth.geometry.depth - 8)
-    intervals = Intervals(ladder)
+    """Return what a receiver knows at a random point of the layout, and its quantiser."""
+    layout = truth.layout()
+    quantiser = int(random.integers(5, 27)) + STEPS_PER_OCTAVE * (truth.geometry.depth - 8)
+    intervals = Intervals(layout)
     for band in bands(truth.geometry):
-        plane = min(max((rung - band.rung) // RUNGS_PER_OCTAVE + 1, 0), ladder.planes_of(band))
+        plane = min(max((quantiser - band.quantiser) // STEPS_PER_OCTAVE + 1, 0), layout.planes_of(band))
         least = abs(truth.of(band)) >> plane << plane
         intervals.of(band)[:] = np.where(
             least, np.sign(truth.of(band)) * (4 * least + (2 << plane) - 2), (2 << plane) - 1
         )
-    if rung in ladder.rungs:
-        begun = Refinement.of(rung, ladder.rungs[rung], range(2 * random.integers(1, TURN_COUNT // 2 + 1)))
-        intervals.take(begun, truth.values(begun)[0].astype(np.uint16))
-    return intervals, rung
+    if quantiser in layout.quantisers:
+        begun = Refinement.of(
+            quantiser, layout.quantisers[quantiser], range(2 * random.integers(1, COSET_COUNT // 2 + 1))
+        )
+        intervals.take(begun, truth.values(begun)[0][0].astype(np.uint16))
+    return intervals, quantiser
 
 
 def _crop(raster: Raster, random: Generator) -> Raster:

@@ -9,9 +9,9 @@ from PIL import Image
 
 from blindpress.container.page import Geometry
 from blindpress.crypto.secrets import PageSecrets
-from blindpress.schemes.layered import catalogue
+from blindpress.schemes.layered import generations
 from blindpress.schemes.layered.cipher import Cipher
-from blindpress.schemes.layered.efforts import EFFORTS
+from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Pyramid
 from blindpress.schemes.layered.plan import Plan
 
 
@@ -20,10 +20,13 @@ class Page:
 
     def __init__(self, picture: Image.Image) -> None:
         samples = np.atleast_3d(np.asarray(picture) != 0 if picture.mode == "1" else picture).astype(np.uint8)
-        self.plan = Plan(Geometry(*samples.shape, 1 if picture.mode == "1" else 8), EFFORTS["default"])
-        self.model, self.secrets = catalogue.current(self.plan.model_name), PageSecrets(bytes(32))
-        self.cipher = Cipher(self.plan.stages, self.secrets)
-        self.plaintexts = [self.cipher.plaintext(stage, samples) for stage in self.plan.stages]
+        kind, depth = (DocumentPyramid, 1) if picture.mode == "1" else (Pyramid, 8)
+        self.plan = Plan(generations.current("default")[kind], kind(Geometry(*samples.shape, depth)))
+        self.stages, self.secrets = self.plan.layout.stages, PageSecrets(bytes(32))
+        self.cipher = Cipher(self.stages, self.secrets)
+        self.plaintexts = [
+            self.cipher.plaintext(stage, [samples[each.within()] for each in stage.passes]) for stage in self.stages
+        ]
 
 
 def documents(train: Path, count: int) -> list[Page]:

@@ -8,12 +8,12 @@ import tempfile
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_args
 
 from blindpress import files
 from blindpress.cli import console
 from blindpress.errors import FileAccessError, ImageError, LimitError, UsageError
-from blindpress.schemes.layered.efforts import EFFORTS
+from blindpress.schemes.layered.options import Effort
 from blindpress.schemes.registry import SCHEMES
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
     parser.add_argument("inputs", nargs="+", type=Path, metavar="DIR", help="folders of images, or images")
     several("--scheme", "(default: layered)", choices=[*SCHEMES, "all"])
-    several("--effort", "of layered (default: default)", choices=EFFORTS)
+    several("--effort", "of layered (default: default)", choices=get_args(Effort))
     parser.add_argument("--offers", choices=["exact", "all"], default="exact", help="all also measures each lossy one")
     several("--bpp", "cut to these rates, in place of each lossy offer", type=float, metavar="RATE")
     several("--variance", "the channel's noise for deepnc (default: 0 0.001 0.01 0.1)", type=float, metavar="V")

@@ -55,6 +55,11 @@ def inline(function: Function) -> Function:
     return cast(Function, numba.njit(**options)(function))
 
 
+def template(function: Function) -> Function:
+    """Paste a helper into each kernel that calls it. It may then take a kernel as an argument, and still be cached."""
+    return cast(Function, numba.njit(inline="always")(function))
+
+
 class _FirstCompile(event.Listener):
     """Explain the pause when a kernel is not in the cache."""
 

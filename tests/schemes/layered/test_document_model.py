@@ -8,10 +8,10 @@ import blindpress as bp
 from blindpress.container.page import Geometry
 from blindpress.lab import samples
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.layout import Pass
-from blindpress.schemes.layered.models import lookalikes
-from blindpress.schemes.layered.models.canvas import Canvas
-from blindpress.schemes.layered.models.regions import INK, PAPER
+from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas
+from blindpress.schemes.layered.layouts.pyramid.documents import matching
+from blindpress.schemes.layered.layouts.pyramid.documents.classes import INK, PAPER
+from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid
 
 
 def size(page, key):
@@ -26,17 +26,18 @@ def test_white_on_black_costs_what_black_on_white_does(key):
 
 
 @pytest.mark.parametrize("period", [(41, 53), (41, 54), (40, 53)])
-def test_lookalikes_vote_for_pixels_that_they_saw_at_another_parity(period):
+def test_template_matches_predict_pixels_that_they_saw_at_another_parity(period):
     blobs = gaussian_filter(np.random.default_rng(0).normal(size=period), 2, mode="wrap") > 0
     page = np.where(np.tile(blobs, (6, 6))[:240, :300], INK, PAPER)
-    canvas, current = Canvas(Geometry(240, 300, 1, 1), 1, np.int8), Pass(0, 0, 0, 2, 120, 150, 1)
+    layout = DocumentPyramid(Geometry(240, 300, 1, 1))
+    canvas, (current,) = Canvas(layout.geometry, 1, np.int8), layout.stages[-1].passes
     canvas.descend(0)
     canvas.inside[0] = page
     canvas.inside[0, 1::2, ::2] = 0
-    finder, inputs = lookalikes.Lookalikes(canvas, Workers(1)), np.empty((current.size, lookalikes.INPUTS), np.int16)
+    finder, inputs = matching.TemplateMatcher(canvas, Workers(1)), np.empty((current.size, matching.INPUTS), np.int16)
     finder.search(current, np.ones(current.size, bool), sweeps=4)
     finder.describe(canvas.positions(current, np.arange(current.size, dtype=np.uint32)), inputs)
 
     truth, around = page[1::2, ::2], gaussian_filter(canvas.inside[0].astype(float), 0.7)[1::2, ::2]
-    voted = np.sign(inputs[:, 64] - inputs[:, 68]).reshape(truth.shape)
-    assert np.count_nonzero(voted != truth) < np.count_nonzero(np.sign(around) != truth) / 4
+    predicted = np.sign(inputs[:, 64] - inputs[:, 68]).reshape(truth.shape)
+    assert np.count_nonzero(predicted != truth) < np.count_nonzero(np.sign(around) != truth) / 4

@@ -16,7 +16,6 @@ import blindpress as bp
 from blindpress.container.page import StoredPage
 from blindpress.lab import samples
 from blindpress.schemes.layered.blocks import Blocks
-from blindpress.schemes.layered.efforts import EFFORTS
 from blindpress.schemes.layered.plan import Plan
 
 HEADER_AND_TAGS = 700
@@ -43,7 +42,7 @@ def saved_size(image, format, **options):
     channels=st.integers(1, 4),
     depth=st.sampled_from([2, 5, 8, 10, 12, 16]),
     kind=st.sampled_from(["noise", "constant", "saturated", "smooth"]),
-    effort=st.sampled_from(list(EFFORTS)),
+    effort=st.sampled_from(["fast", "default", "max"]),
 )
 def test_any_raster_comes_back_exactly_and_hardly_grows(key, height, width, channels, depth, kind, effort):
     random, shape, top = np.random.default_rng(height * width), (height, width, channels), 2**depth - 1
@@ -81,8 +80,8 @@ def test_the_ciphertext_looks_like_noise_and_the_lengths_are_a_small_share(key):
     _, [(header, sections)] = take_apart(small)
     page = StoredPage(header.geometry, header.model, header.parameters, sections)
     plan = Plan.of(page)
-    cut = [(stage, section) for stage, section in zip(plan.stages, plan.sections(page), strict=True) if section.is_cut]
-    lengths = sum(len(Blocks(stage, plan.code).read_lengths(section.coded).encoded) for stage, section in cut)
+    cut = [section for section in plan.sections(page) if section.is_cut]
+    lengths = sum(len(Blocks(each.stage, plan.generation.code).read_lengths(each.coded).encoded) for each in cut)
     assert 0 < lengths < 0.04 * len(small)
 
 
@@ -147,4 +146,4 @@ print(*sys.modules)
 """
     loaded = run_python(script).split()
     assert "blindpress.schemes.layered.owner" in loaded
-    assert not [name for name in loaded if name.startswith("blindpress.schemes.layered.models")]
+    assert not [name for name in loaded if ".layered.nn" in name]

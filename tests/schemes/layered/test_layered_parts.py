@@ -10,14 +10,15 @@ from numba.typed import List
 from scipy.special import expit
 
 from blindpress.container.page import Geometry
-from blindpress.schemes.layered import catalogue
-from blindpress.schemes.layered.layout import pyramid
-from blindpress.schemes.layered.models import bit_tuning, least_squares, mixture, weights
-from blindpress.schemes.layered.models.network import OUTPUTS, WEIGHT_BITS, Network, forward
-from blindpress.schemes.layered.models.photo_context import FACTS, FORECAST, GUESSES, SCALE
-from blindpress.schemes.layered.models.tuning import BATCH, batch, descend
-from blindpress.schemes.layered.shuffle import Shuffle, deal
+from blindpress.schemes.layered import generations
+from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Pyramid
+from blindpress.schemes.layered.nn import binary, least_squares, mixture, weights
+from blindpress.schemes.layered.nn.adaptation import MINIBATCH, descend, minibatch
+from blindpress.schemes.layered.nn.mixture import CANDIDATES, FORECAST, SCALE
+from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS, Network, forward
+from blindpress.schemes.layered.shuffle import Shuffle, partition
 
+STATS = CANDIDATES + 4
 sides = st.integers(1, 700)
 
 
@@ -28,10 +29,11 @@ def shuffle_of(stream, capacity):
 @given(sides, sides, st.integers(1, 4), st.sampled_from([1, 8]), st.integers(1, 32))
 def test_the_pyramid_sends_every_sample_once(height, width, channels, depth, parts):
     sent = np.zeros((height, width, channels), int)
-    for current in (one for stage in pyramid(Geometry(height, width, channels, depth)) for one in stage.passes):
-        assert sent[current.lattice()].shape == (current.rows, current.columns)
-        sent[current.lattice()] += 1
-        codewords = [current.codewords[number] for part in current.parts(parts) for number in part]
+    layout = (DocumentPyramid if channels == depth == 1 else Pyramid)(Geometry(height, width, channels, depth))
+    for current in (one for stage in layout.stages for one in stage.passes):
+        assert sent[current.within()].shape == (current.rows, current.columns)
+        sent[current.within()] += 1
+        codewords = [codeword for part in current.parts(parts) for codeword in part]
         assert [codeword.start for codeword in codewords] == [0] + [codeword.stop for codeword in codewords[:-1]]
         assert codewords[-1].stop == current.size
     assert (sent == 1).all()
@@ -50,21 +52,14 @@ def test_a_shuffle_is_fisher_yates_whatever_sizes_came_before():
 
 
 @given(st.integers(0, 2**32), st.integers(1, 300), st.sets(st.integers(1, 40)))
-def test_dealing_keeps_each_part_in_raster_order(seed, size, edges):
+def test_a_partition_keeps_each_part_in_raster_order(seed, size, edges):
     slots = np.random.default_rng(seed).permutation(size).astype(np.uint32)
     starts = np.array([0, *(8 * edge for edge in sorted(edges) if 8 * edge < size)])
-    indices, places = deal(slots, starts, 3)
+    indices, places = partition(slots, starts, 3)
     for start, stop in itertools.pairwise([*starts, size]):
         members = np.flatnonzero((start <= slots) & (slots < stop))
         assert indices[start:stop].tolist() == members.tolist()
         assert (places[start:stop] + start).tolist() == slots[members].tolist()
-
-
-def test_every_model_is_named_by_its_hash():
-    files = list(catalogue.FOLDER.glob("*.npz"))
-    assert files
-    for file in files:
-        assert file.stem.endswith(catalogue.digest(file.read_bytes()).hex())
 
 
 def random_layers(random, *widths):
@@ -81,21 +76,21 @@ def test_the_network_is_a_rounded_matrix_product():
     np.testing.assert_array_equal(outputs, signal)
 
 
-def test_tuning_teaches_a_network_a_new_function_and_leaves_the_model_alone():
+def test_adaptation_teaches_a_network_a_new_function_and_leaves_the_model_alone():
     random = np.random.default_rng(0)
-    layers, inputs = random_layers(random, 32, 64, OUTPUTS), random.integers(-256, 256, (200 * BATCH, 32), np.int16)
+    layers, inputs = random_layers(random, 32, 64, OUTPUTS), random.integers(-256, 256, (200 * MINIBATCH, 32), np.int16)
     network, targets = Network.of(layers), abs(inputs)
     before = np.square(network.evaluate(inputs) - targets, dtype=float).mean()
     for step in range(200):
-        signals = forward(network.paired, batch(inputs, step, 200))
-        descend(network, List(signals), signals[-1] - batch(targets, step, 200), 40_000)
+        signals = forward(network.paired, minibatch(inputs, step, 200))
+        descend(network, List(signals), signals[-1] - minibatch(targets, step, 200), 40_000)
     assert np.square(network.evaluate(inputs) - targets, dtype=float).mean() < before / 4
     assert np.square(Network.of(layers).evaluate(inputs) - targets, dtype=float).mean() == before
 
 
-def test_lessons_favour_what_was_missed_and_their_weights_undo_that():
+def test_training_samples_favour_what_was_missed_and_their_weights_undo_that():
     llrs = np.tile(np.array([0, 128, 192], np.int16), 50_000)
-    drawn, worths = bit_tuning.draw(llrs, np.zeros(len(llrs), np.uint16), 8 * BATCH)
+    drawn, worths = binary.draw(llrs, np.zeros(len(llrs), np.uint16), 8 * MINIBATCH)
     often, weighted = np.bincount(drawn % 3), np.bincount(drawn % 3, worths)
     assert often[0] > 3 * often[1] > 6 * often[2]
     np.testing.assert_allclose(weighted / weighted.sum(), 1 / 3, atol=0.06)
@@ -109,33 +104,33 @@ def test_least_squares_finds_planted_weights():
     fit = least_squares.LeastSquares(64)
     fit.add(rows.round().astype(np.int16))
     np.testing.assert_allclose(fit.weights / 2**least_squares.WEIGHT_BITS, planted, atol=0.01)
-    assert fit.surprise / 256 == pytest.approx(np.log2(32 / 128), abs=0.1)
+    assert fit.log_error / 256 == pytest.approx(np.log2(32 / 128), abs=0.1)
 
 
 class Mixtures:
     """Random outputs of a network, the distributions that they stand for in floating point, and samples of those."""
 
     def __init__(self, depth, scale):
-        random, count = np.random.default_rng(depth), 320
-        wrapped = weights.load("photographs-default", catalogue.current("photographs-default")).arrays["wrapped"]
+        random, count = np.random.default_rng(depth), MINIBATCH
+        wrapped = weights.load(generations.current("default")[Pyramid].weights).arrays["wrapped"]
         self.family = mixture.Family(wrapped, logistics=4)
         self.outputs = random.normal(0, 150, (count, OUTPUTS)).astype(np.int16)
         self.outputs[:, 4:8] -= 1000
-        self.facts = np.zeros((count, FACTS), np.int32)
-        self.facts[:, FORECAST], self.facts[:, SCALE] = 2**depth * 8 + random.integers(-99, 99, count), 16 * scale
-        self.facts[:, GUESSES : GUESSES + 4] = 2**depth // 2 + random.integers(-9, 9, (count, 4))
-        self.squads = self.facts.reshape(-1, 16, FACTS).transpose(0, 2, 1).copy()
+        self.stats = np.zeros((count, STATS), np.int32)
+        self.stats[:, FORECAST], self.stats[:, SCALE] = 2**depth * 8 + random.integers(-99, 99, count), 16 * scale
+        self.stats[:, CANDIDATES : CANDIDATES + 4] = 2**depth // 2 + random.integers(-9, 9, (count, 4))
+        self.batches = self.stats.reshape(-1, 16, STATS).transpose(0, 2, 1).copy()
         self.levels = np.arange(2**depth)
         self.values = np.array(
             [random.choice(self.levels, p=p / p.sum()) for p in self.masses(self.outputs)], np.uint16
         )
 
     def masses(self, outputs):
-        outputs, scale = outputs[..., None] / 256, self.facts[:, SCALE, None, None] / 16
-        away = self.levels - self.facts[:, FORECAST, None, None] / 16 - outputs[:, 8:12] * scale
+        outputs, scale = outputs[..., None] / 256, self.stats[:, SCALE, None, None] / 16
+        away = self.levels - self.stats[:, FORECAST, None, None] / 16 - outputs[:, 8:12] * scale
         width, weight = scale * 2 ** outputs[:, 12:16], 2 ** outputs[:, :8]
         logistics = expit((away + 0.5) / width) - expit((away - 0.5) / width)
-        spikes = self.facts[:, GUESSES : GUESSES + 4, None] == self.levels
+        spikes = self.stats[:, CANDIDATES : CANDIDATES + 4, None] == self.levels
         return (weight * np.concatenate([logistics, spikes], axis=1)).sum(1) / weight.sum(1)
 
     def bits(self, outputs):
@@ -146,9 +141,9 @@ class Mixtures:
 def test_the_planes_of_a_mixture_cost_what_the_whole_sample_does(depth, scale):
     case = Mixtures(depth, scale)
     rows, cost = np.empty((len(case.values), mixture.FIELDS), np.int32), 0
-    mixture.build(case.family, case.outputs, case.squads, np.arange(len(rows), dtype=np.uint32), rows)
+    mixture.build(case.family, case.outputs, case.batches, np.arange(len(rows), dtype=np.uint32), rows)
     for plane in range(depth):
-        llrs = mixture.plane_llrs(case.family, mixture.line_up(rows), plane, case.values & (2**plane - 1))
+        llrs = mixture.plane_llrs(case.family, mixture.to_batches(rows), plane, case.values & (2**plane - 1))
         cost += np.logaddexp2(0, np.where(case.values >> plane & 1, llrs, -llrs) / 32)
     assert abs(cost - case.bits(case.outputs)).mean() < 0.06
 
@@ -156,7 +151,7 @@ def test_the_planes_of_a_mixture_cost_what_the_whole_sample_does(depth, scale):
 @pytest.mark.parametrize(("depth", "scale"), [(8, 2), (10, 15)])
 def test_the_gradient_of_a_mixture_is_that_of_its_cost(depth, scale):
     case = Mixtures(depth, scale)
-    found = mixture.gradient(case.family, case.outputs, case.squads, case.values, depth) / 256
+    found = mixture.gradient(case.outputs, mixture.Targets(case.family, case.batches, case.values, depth), 0, 1) / 256
     for output in 0, 5, 9, 14:
         nudge = np.eye(OUTPUTS)[output]
         expected = (case.bits(case.outputs + nudge) - case.bits(case.outputs - nudge)) * 128

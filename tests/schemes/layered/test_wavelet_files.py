@@ -135,10 +135,10 @@ def test_a_lossy_file_refuses_what_it_no_longer_holds(ladder, key):
         bp.decrypt(lossy, key, require="exact")
 
 
-def test_a_relay_cannot_pass_one_stop_off_as_another(ladder, key):
+def test_a_relay_cannot_pass_one_truncation_point_off_as_another(ladder, key):
     plan, _ = plan_of(ladder)
-    stage = next(stage for stage in plan.stages if len(stage.stops) > 1)
-    first, second = (bp.compress(ladder, offer=name) for name, _ in stage.stops[:2])
+    stage = next(stage for stage in plan.layout.stages if len(stage.points) > 1)
+    first, second = (bp.compress(ladder, offer=name) for name, _ in stage.points[:2])
     forged = dataclasses.replace(plan_of(first)[1][-1], tag=plan_of(second)[1][-1].tag)
     with pytest.raises(bp.TamperedError):
         bp.decrypt(with_section(first, -1, forged.encode()), key)
@@ -159,11 +159,11 @@ def test_no_change_to_a_section_gives_another_picture(ladder, key):
     assert refused >= 22
 
 
-def test_a_relay_refuses_a_malformed_list_of_stops(ladder):
-    index, section = next((index, section) for index, section in enumerate(plan_of(ladder)[1]) if section.stops)
-    name = plan_of(ladder)[0].stages[index].stops[0][0]
-    wrong = section.stops[0]._replace(cut_bytes=section.stops[0].cut_bytes + 1)
-    for data in section.encode()[:25], dataclasses.replace(section, stops=(wrong, *section.stops[1:])).encode():
+def test_a_relay_refuses_a_malformed_list_of_truncation_points(ladder):
+    index, section = next((index, section) for index, section in enumerate(plan_of(ladder)[1]) if section.points)
+    name = plan_of(ladder)[0].layout.stages[index].points[0][0]
+    wrong = section.points[0]._replace(cut_bytes=section.points[0].cut_bytes + 1)
+    for data in section.encode()[:25], dataclasses.replace(section, points=(wrong, *section.points[1:])).encode():
         with pytest.raises(bp.DamagedError):
             bp.compress(with_section(ladder, index, data), offer=name)
 
@@ -192,5 +192,5 @@ def test_the_relay_loads_no_model(ladder, tmp_path):
     (tmp_path / "in.blind").write_bytes(ladder)
     script = "import sys, blindpress as bp; bp.compress(sys.argv[1], offer='q2'); print(*sys.modules)"
     loaded = run_python(script, tmp_path / "in.blind").split()
-    assert "blindpress.schemes.layered.wavelet.stops" in loaded
-    assert not [name for name in loaded if "layered.models" in name or name.startswith("blindpress.crypto")]
+    assert "blindpress.schemes.layered.cuts" in loaded
+    assert not [name for name in loaded if "layered.nn" in name or name.startswith("blindpress.crypto")]

@@ -15,20 +15,20 @@ from blindpress.images.page import Raster
 from blindpress.images.quality import psnr_db
 from blindpress.lab import samples
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered import catalogue
-from blindpress.schemes.layered.models import weights
-from blindpress.schemes.layered.wavelet import restoration, transform
-from blindpress.schemes.layered.wavelet.bands import bands
-from blindpress.schemes.layered.wavelet.coefficients import Coefficients
-from blindpress.schemes.layered.wavelet.intervals import Intervals
-from blindpress.schemes.layered.wavelet.ladder import Ladder, Mark
+from blindpress.schemes.layered import generations
+from blindpress.schemes.layered.layouts.wavelet import restoration, transform
+from blindpress.schemes.layered.layouts.wavelet.bands import bands
+from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
+from blindpress.schemes.layered.layouts.wavelet.intervals import Intervals
+from blindpress.schemes.layered.layouts.wavelet.layout import Mark, WaveletLayout
+from blindpress.schemes.layered.nn import weights
 
 SILENT = weights.Weights({"filter.0": np.zeros((3, 96, 32), np.int16)})
 sides = st.integers(1, 21)
 
 
 def shipped():
-    return weights.load("wavelet", catalogue.current("wavelet"))
+    return weights.load(generations.current("default")[WaveletLayout].weights)
 
 
 def lift_separably(picture, direction=1):
@@ -41,12 +41,12 @@ def lift_separably(picture, direction=1):
     return result
 
 
-def refined(raster, last_rung):
+def refined(raster, last_quantiser):
     truth = Coefficients(raster)
-    intervals = Intervals(ladder := truth.ladder())
-    for current in ladder.passes:
-        if current.rung >= last_rung:
-            intervals.take(current, truth.values(current)[0].astype(np.uint16))
+    intervals = Intervals(layout := truth.layout())
+    for current in layout.passes:
+        if current.quantiser >= last_quantiser:
+            intervals.take(current, truth.values(current)[0][0].astype(np.uint16))
     return intervals
 
 
@@ -83,47 +83,47 @@ def test_all_the_passes_give_back_even_the_harshest_picture(height, width, chann
     random = np.random.default_rng(seed)
     extremes = random.integers(2, size=(height, width, channels)) * (2**depth - 1)
     raster = Raster(extremes.astype(np.uint8 if depth <= 8 else np.uint16), depth)
-    ladder = Coefficients(raster).ladder()
-    assert Ladder.parse(ladder.geometry, ladder.encode()) == ladder
+    layout = Coefficients(raster).layout()
+    assert WaveletLayout.parse(layout.geometry, layout.encode()) == layout
     picture = restoration.Restorer(SILENT, Workers(1)).picture(refined(raster, -99), 0)
     np.testing.assert_array_equal(picture, raster.samples)
 
 
-def test_the_passes_of_a_rung_visit_each_coefficient_once():
+def test_the_passes_of_a_quantiser_visit_each_coefficient_once():
     truth = Coefficients(Raster(samples.photograph(131, 202, colour=True), 8))
-    ladder = truth.ladder()
-    visits = np.concatenate([truth.members(current)[0] for current in ladder.passes])
+    layout = truth.layout()
+    visits = np.concatenate([truth.members(current)[0] for current in layout.passes])
     truth.flat[:] = np.bincount(visits, minlength=len(truth.flat))
-    assert len(ladder.passes) > len(ladder.rungs)
-    assert all((truth.of(band) == ladder.planes_of(band)).all() for band in bands(ladder.geometry))
+    assert len(layout.passes) > len(layout.quantisers)
+    assert all((truth.of(band) == layout.planes_of(band)).all() for band in bands(layout.geometry))
 
 
 @given(st.binary(max_size=12))
 def test_any_parameters_are_refused_or_are_spelt_canonically(tail):
     data = bytes([5, 4, 3]) + tail
     try:
-        ladder = Ladder.parse(Geometry(16, 16, 1, 8), data)
+        layout = WaveletLayout.parse(Geometry(16, 16, 1, 8), data)
     except bp.DamagedError:
         return
-    assert ladder.encode() == data
-    assert all(stage.passes for stage in ladder.stages)
+    assert layout.encode() == data
+    assert all(stage.passes for stage in layout.stages)
 
 
 @pytest.mark.parametrize(
-    "ladder",
+    "layout",
     [
-        Ladder(Geometry(16, 16, 1, 8), (0, 0, 14), 14),
-        Ladder(Geometry(16, 16, 1, 8), (0, 0, 0)),
-        Ladder(Geometry(16, 16, 1, 8), (0, 0, 2), 0, (0, 0), (Mark.END,) * 2),
-        Ladder(Geometry(16, 16, 1, 8), (0, 0, 2), 0, (0, 0), (3,)),
-        Ladder(Geometry(16, 16, 1, 8), (0, 0, 5), 0, (3,) * 5, (Mark.STOP,) * 31),
-        Ladder(Geometry(16, 16, 1, 8), (0, 0, 2), 3),
+        WaveletLayout(Geometry(16, 16, 1, 8), (0, 0, 14), 14),
+        WaveletLayout(Geometry(16, 16, 1, 8), (0, 0, 0)),
+        WaveletLayout(Geometry(16, 16, 1, 8), (0, 0, 2), 0, (0, 0), (Mark.END,) * 2),
+        WaveletLayout(Geometry(16, 16, 1, 8), (0, 0, 2), 0, (0, 0), (3,)),
+        WaveletLayout(Geometry(16, 16, 1, 8), (0, 0, 5), 0, (3,) * 5, (Mark.POINT,) * 31),
+        WaveletLayout(Geometry(16, 16, 1, 8), (0, 0, 2), 3),
     ],
-    ids=["too many planes", "no passes", "an empty stage", "an unknown mark", "too many stops", "too long an opening"],
+    ids=["too many planes", "no passes", "an empty stage", "an unknown mark", "too many points", "too long an opening"],
 )
-def test_a_ladder_cannot_order_what_the_format_lacks(ladder):
+def test_parameters_cannot_order_what_the_format_lacks(layout):
     with pytest.raises(bp.DamagedError):
-        Ladder.parse(ladder.geometry, ladder.encode())
+        WaveletLayout.parse(layout.geometry, layout.encode())
 
 
 def test_the_filter_is_its_convolutions_whatever_the_tiles():

@@ -7,11 +7,11 @@ import pytest
 
 from blindpress.images.page import Raster
 from blindpress.lab import samples
-from blindpress.schemes.layered.wavelet import transform
-from blindpress.schemes.layered.wavelet.coefficients import Coefficients
-from blindpress.schemes.layered.wavelet.context import BUSY, LARGE, Context
+from blindpress.schemes.layered.layouts.wavelet import transform
+from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
+from blindpress.schemes.layered.layouts.wavelet.context import LARGE, UNCERTAIN, Context
 
-CALM = 8
+QUIET = 8
 OFFSETS = sorted(itertools.product(range(-6, 7), repeat=2), key=lambda at: (at[0] ** 2 + at[1] ** 2, at))[1:]
 
 
@@ -79,14 +79,14 @@ class Member:
 
     def group(self):
         if self.band.phase == (0, 0) or self.cell % 2 == 0:
-            return LARGE if self.band.phase == (0, 0) or abs(self.cell) >= 32 << self.plane else BUSY
+            return LARGE if self.band.phase == (0, 0) or abs(self.cell) >= 32 << self.plane else UNCERTAIN
         top, left, total = self.row & -2, self.column & -2, 0
         centre = self.at(self.band.level, self.band.channel, top, left)
         for down, across in itertools.product(range(-2, 4), repeat=2):
             value = self.at(self.band.level, self.band.channel, top + down, left + across)
             total += abs(value - centre) if down % 2 == across % 2 == 0 else 2 * abs(value) * (value % 2 == 0)
         degree = (min(2 * total >> self.plane, 2**20) ** 2 >> 2).bit_length()
-        return degree if degree < CALM else BUSY
+        return degree if degree < QUIET else UNCERTAIN
 
     def cells(self):
         channel, phase = self.band.channel, self.band.phase
@@ -123,18 +123,18 @@ class Member:
 def test_classes_and_inputs_are_as_specified(depth):
     photo = samples.photograph(45, 70, seed=5, colour=True).astype(np.uint16) * (2**depth // 255)
     truth, random = Coefficients(Raster(np.dstack([photo, photo[::-1, :, 0]]), depth)), np.random.default_rng(0)
-    context, rung, groups = Context(ladder := truth.ladder()), None, set()
-    for current in ladder.passes:
-        if current.rung != rung:
+    context, quantiser, groups = Context(layout := truth.layout()), None, set()
+    for current in layout.passes:
+        if current.quantiser != quantiser:
             context.prepare(current)
-            rung, lowpasses = current.rung, renewed_lowpasses(context)
-        members, bands = context.members(current), {share.band.number: share.band for share in current.shares}
+            quantiser, lowpasses = current.quantiser, renewed_lowpasses(context)
+        members, bands = context.members(current), {due.band.number: due.band for due in current.band_planes}
         for index in random.integers(current.size, size=3):
-            position, number, plane = chosen = [column[[index]] for column in members]
+            position, number, plane = chosen = members.at(np.uint32([index]))
             member = Member(context, lowpasses, bands[number[0]], int(plane[0]), position[0])
             groups.add(member.group())
-            assert context.classify(chosen, CALM) == [member.group()]
+            assert context.classify(chosen, QUIET) == [member.group()]
             if member.band.phase != (0, 0):
                 assert context.describe(chosen)[0].tolist() == member.inputs()
-        context.take(current, truth.values(current)[0].astype(np.uint16))
-    assert {BUSY, LARGE} < groups
+        context.take(current, truth.values(current)[0][0].astype(np.uint16))
+    assert {UNCERTAIN, LARGE} < groups

@@ -102,7 +102,7 @@ def _connect(
                 clash = False
                 for other in range(first, edge):
                     slot, bit = _pair(row, shift, sockets[other], chosen[other - first], len(pairs))
-                    clash |= row == sockets[other] or pairs[slot] & bit != 0
+                    clash |= row == sockets[other] or (pairs[slot] & bit) != 0
                 if not clash:
                     break
             for other in range(first, edge):
@@ -139,7 +139,7 @@ def row_parity(
     parity = 0
     for edge in range(starts[row], starts[row + 1]):
         word = np.int64(words[columns[edge]])
-        parity ^= (word | word << LIFT) >> shifts[edge]
+        parity ^= (word | (word << LIFT)) >> shifts[edge]
     return parity & 0xFFFFFFFF
 
 

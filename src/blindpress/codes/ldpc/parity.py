@@ -32,14 +32,14 @@ _CLIP = 1023
 def _correction(x: Any) -> Any:
     """Return 512 f(x), as the quartic (1 - x / 8)^4: that has f's value and slope at 0, and is within 0.03 bits."""
     root = maximum(256 - x, 0) >> 1
-    square = root * root >> 7
+    square = (root * root) >> 7
     return square * square
 
 
 @inline
 def _box_plus(a: Any, b: Any) -> Any:
     """Combine two magnitudes."""
-    return maximum(minimum(a, b) - (_correction(abs(a - b)) - _correction(a + b) + 256 >> 9), 0)
+    return maximum(minimum(a, b) - ((_correction(abs(a - b)) - _correction(a + b) + 256) >> 9), 0)
 
 
 @inline
@@ -51,7 +51,7 @@ def _magnitude(llr: Any) -> Any:
 def reply(strength: Any, llr: Any) -> Any:
     """Return the message that a factor of two bits sends to one, given the LLR from the other."""
     magnitude = _box_plus(abs(strength), _magnitude(llr))
-    return where(strength ^ llr < 0, -magnitude, magnitude)
+    return where((strength ^ llr) < 0, -magnitude, magnitude)
 
 
 @inline
@@ -71,5 +71,5 @@ def replies(strength: Any, messages: NDArray[np.int16], partial: NDArray[np.int1
         back = _box_plus(back, _magnitude(load(messages, mirror * LIFT, LIFT)))
     for index in range(count):
         magnitude = _box_plus(load(partial, 2 * index * LIFT, LIFT), load(partial, (2 * index + 1) * LIFT, LIFT))
-        negative = signs ^ load(messages, index * LIFT, LIFT) < 0
+        negative = (signs ^ load(messages, index * LIFT, LIFT)) < 0
         store(messages, index * LIFT, where(negative, -magnitude, magnitude))

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blindpress.native.jit import inline
+from blindpress.native.jit import inline, kernel
 
 Words = NDArray[np.uint64]
 
@@ -26,16 +26,23 @@ def as_bytes(words: Words, bits: int) -> NDArray[np.uint8]:
     return words.view(np.uint8)[: -(-bits // 8)]
 
 
+def prefix(data: Any, bits: int) -> bytes:
+    """Copy the first `bits` bits of a buffer, with zeros to fill the last byte."""
+    kept = np.frombuffer(data, np.uint8, -(-bits // 8)).copy()
+    kept[-1:] &= 0xFF >> (-bits % 8)
+    return kept.tobytes()
+
+
 @inline
 def bit_at(words: Words, position: Any) -> Any:
-    return words[np.uint64(position) >> np.uint64(6)] >> (np.uint64(position) & np.uint64(63)) & np.uint64(1)
+    return (words[np.uint64(position) >> np.uint64(6)] >> (np.uint64(position) & np.uint64(63))) & np.uint64(1)
 
 
 @inline
 def word_at(words: Words, position: Any) -> Any:
     """Return the 64 bits from `position` on."""
     index, shift = np.uint64(position) >> np.uint64(6), np.uint64(position) & np.uint64(63)
-    return words[index] >> shift | words[index + np.uint64(1)] << np.uint64(1) << (np.uint64(63) - shift)
+    return (words[index] >> shift) | ((words[index + np.uint64(1)] << np.uint64(1)) << (np.uint64(63) - shift))
 
 
 @inline
@@ -43,10 +50,17 @@ def add_word(words: Words, position: Any, word: Any) -> None:
     """Set the bits of `word` from `position` on."""
     index, shift = np.uint64(position) >> np.uint64(6), np.uint64(position) & np.uint64(63)
     words[index] |= np.uint64(word) << shift
-    words[index + np.uint64(1)] |= np.uint64(word) >> np.uint64(1) >> (np.uint64(63) - shift)
+    words[index + np.uint64(1)] |= (np.uint64(word) >> np.uint64(1)) >> (np.uint64(63) - shift)
 
 
 @inline
 def lowest(word: Any, count: Any) -> Any:
     """Keep the lowest `count` bits of a word: all of them from 64 up."""
-    return word if count >= 64 else word & (np.uint64(1) << np.uint64(count)) - np.uint64(1)
+    return word if count >= 64 else word & ((np.uint64(1) << np.uint64(count)) - np.uint64(1))
+
+
+@kernel
+def copy(source: Words, start: int, count: int, target: Words, at: int) -> None:
+    """Copy `count` bits from bit `start` on into a zeroed `target`, from bit `at` on."""
+    for done in range(0, count, 64):
+        add_word(target, at + done, lowest(word_at(source, start + done), count - done))

@@ -14,8 +14,6 @@ class Code(NamedTuple):
         Every length is a multiple of this, or else the whole segment.
     reach
         The decoder begins no path that trails the best by this much, in the units of an LLR.
-    head_start
-        How many bits below a segment's information the search for its length begins. Decoding does not depend on it.
     nested
         Whether a shorter syndrome is a prefix of a longer one. If not, each length has a code of its own, and is a
         fresh chance for the decoder: the first length that works is then close to the segment's information, where a
@@ -25,9 +23,8 @@ class Code(NamedTuple):
     variance: int
     step: int
     reach: int
-    head_start: int
     nested: bool = False
 
 
-UNMEASURED = Code(variance=1 << 20, step=8, reach=512, head_start=0, nested=True)
-"""For lengths that are guessed. A guess needs a margin in every segment, so segments are as long as they may be."""
+BLIND = Code(variance=1 << 20, step=8, reach=512, nested=True)
+"""For the lengths of a blind cut. A guess needs a margin in every segment, so segments are as long as they may be."""

@@ -14,8 +14,8 @@ from blindpress.codes.polar.code import Code
 from blindpress.native.jit import inline, kernel
 
 SHORTEST_SEGMENT, LONGEST_SEGMENT = 64, 8192
-RAW = 256
-"""A block's grade, from 0 up, says how hard it is to predict. At `RAW` it is kept as it is."""
+UNCODED = 256
+"""A block's grade, from 0 up, says how hard it is to predict. At `UNCODED` it is kept as it is."""
 
 RATE_BITS = 26
 _CERTAIN = 1 << RATE_BITS
@@ -61,7 +61,7 @@ def padded_size(size: int) -> int:
 def places(size: int) -> NDArray[np.uint32]:
     """Scatter a block's bits over a codeword of `padded_size`, whose other places hold zeros."""
     mask, half_width = padded_size(size) - 1, 0
-    while 1 << 2 * half_width <= mask:
+    while (1 << (2 * half_width)) <= mask:
         half_width += 1
     scattered = np.empty(size, np.uint32)
     for i in range(size):
@@ -76,13 +76,13 @@ def places(size: int) -> NDArray[np.uint32]:
 @inline
 def erasure_rate(grade: int) -> int:
     """Return the Q26 rate of a grade. Steps are finest near 0 and 1, where a block's rate varies least."""
-    return 4 * grade * grade * (3 * RAW - 2 * grade)
+    return 4 * grade * grade * (3 * UNCODED - 2 * grade)
 
 
 @inline
 def grade_step(size: int, code: Code) -> int:
     """Return what a block's grade is a multiple of. A finer grade would cost more than it tells of the lengths."""
-    return 1 if code.nested else 8 if size <= 1 << 12 else 4 if size <= 1 << 14 else 2
+    return 1 if code.nested else 8 if size <= (1 << 12) else 4 if size <= (1 << 14) else 2
 
 
 @inline
@@ -93,10 +93,10 @@ def segment_at(start: int, padded: int, grade: int, variance: int) -> tuple[int,
     """
     size, rate = padded, erasure_rate(grade)
     while size > SHORTEST_SEGMENT and (
-        size > LONGEST_SEGMENT or size * (rate * (_CERTAIN - rate) >> RATE_BITS) > variance << RATE_BITS
+        size > LONGEST_SEGMENT or size * ((rate * (_CERTAIN - rate)) >> RATE_BITS) > (variance << RATE_BITS)
     ):
         size //= 2
-        squared = rate * rate >> RATE_BITS
+        squared = (rate * rate) >> RATE_BITS
         rate = squared if start & size else 2 * rate - squared
     return size, rate
 
@@ -104,8 +104,8 @@ def segment_at(start: int, padded: int, grade: int, variance: int) -> tuple[int,
 @inline
 def twist(length: int, word: int, code: Code) -> int:
     """Return by how many bits one word of a segment is rotated towards its low end, before the transform."""
-    mixed = ((0 if code.nested else length) * 256 + word) * 0x1E3779B1 & 0xFFFFFFF
-    return ((mixed ^ mixed >> 14) * 0x05EBCA6B & 0xFFFFFFF) >> 22
+    mixed = (((0 if code.nested else length) * 256 + word) * 0x1E3779B1) & 0xFFFFFFF
+    return (((mixed ^ (mixed >> 14)) * 0x05EBCA6B) & 0xFFFFFFF) >> 22
 
 
 @kernel
@@ -114,12 +114,12 @@ def guess_lengths(sizes: NDArray[np.int64], grades: NDArray[np.int64], code: Cod
     lengths = []
     for block in range(len(sizes)):
         start, padded = 0, padded_size(sizes[block])
-        while start < padded and grades[block] < RAW:
+        while start < padded and grades[block] < UNCODED:
             size, rate = segment_at(start, padded, grades[block], code.variance)
             erased = size * rate / _CERTAIN
             length = erased + 6 * np.sqrt(erased * (1 - erased / size)) + 2 * code.step
             lengths.append(min(int(length) // code.step * code.step, size))
             start += size
-        if grades[block] == RAW:
+        if grades[block] == UNCODED:
             lengths.append(sizes[block])
     return np.array(lengths)

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from blindpress.codes.polar.bits import Words, add_word, lowest, word_at
 from blindpress.codes.polar.code import Code
-from blindpress.codes.polar.design import RATE_BITS, RAW, grade_step, padded_size, segment_at
+from blindpress.codes.polar.design import RATE_BITS, UNCODED, grade_step, padded_size, segment_at
 from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 
@@ -30,12 +30,12 @@ def _number(words: Words, at: int, value: int, low_bits: int, writing: bool) -> 
     while (
         folded >= first + (1 << low_bits)
         if writing
-        else skipped < 28 and not ahead >> np.uint64(skipped) & np.uint64(1)
+        else skipped < 28 and not (ahead >> np.uint64(skipped)) & np.uint64(1)
     ):
         first, skipped = first + (1 << low_bits), skipped + 1
         low_bits += skipped >= _UNARY_LIMIT
     if writing:
-        add_word(words, at + skipped, 1 | folded - first << 1)
+        add_word(words, at + skipped, 1 | ((folded - first) << 1))
     else:
         folded = first + np.int64(lowest(ahead >> np.uint64(skipped + 1), low_bits)).item()
     return (folded + 1) >> 1 if folded & 1 else -(folded >> 1), at + skipped + 1 + low_bits
@@ -64,7 +64,7 @@ def transcribe(
     sizes, like
         For each block, its size, and the earlier block whose grade is the best guess at its own, or -1.
     lengths
-        Of all the segments in order, a raw block counting as one. A reader gives room for as many as there may be.
+        Of all the segments in order, an uncoded block counting as one. A reader gives room for as many as there may be.
     firsts
         Filled with the place in `lengths` at which each block begins, and then their number.
     """
@@ -73,14 +73,14 @@ def transcribe(
     drift, spread = np.zeros((16, 16), np.int64), np.full((16, 16), -1)
     at = count = 0
     for block in range(len(sizes)):
-        reference, firsts[block] = grades[like[block]] if like[block] >= 0 else RAW, count
-        stride, is_distant = grade_step(sizes[block], code), 0 < reference < RAW and like[block] != block - 1
+        reference, firsts[block] = grades[like[block]] if like[block] >= 0 else UNCODED, count
+        stride, is_distant = grade_step(sizes[block], code), 0 < reference < UNCODED and like[block] != block - 1
         guess = (reference + stride // 2) // stride
         change, at = _number(words, at, grades[block] // stride - guess, int(is_distant), writing)
         grades[block] = grade = (guess + change) * stride
-        if not 0 <= grade <= RAW or at > limit or count == len(lengths):
+        if not 0 <= grade <= UNCODED or at > limit or count == len(lengths):
             return MALFORMED
-        if grade == RAW:
+        if grade == UNCODED:
             lengths[count], count = sizes[block], count + 1
             continue
         start, padded = 0, padded_size(sizes[block])
@@ -88,11 +88,11 @@ def transcribe(
             if count == len(lengths):
                 return MALFORMED
             size, rate = segment_at(start, padded, grade, code.variance)
-            expected, kind = (16 * size * rate >> RATE_BITS) // code.step, _kind(size, rate)
+            expected, kind = ((16 * size * rate) >> RATE_BITS) // code.step, _kind(size, rate)
             if spread[kind] < 0:
                 spread[kind] = min(expected // 4 + 4, 128 // code.step)
             guess = min(max((expected + drift[kind] + 8) >> 4, 0), -(-size // code.step))
-            low_bits = _bit_length(spread[kind] * 5 >> 6)
+            low_bits = _bit_length((spread[kind] * 5) >> 6)
             change, at = _number(words, at, -(-lengths[count] // code.step) - guess, low_bits, writing)
             steps = guess + change
             if not 0 <= steps * code.step < size + code.step or at > limit:
@@ -109,5 +109,5 @@ def transcribe(
 def _kind(size: int, rate: int) -> Any:
     """Class a segment by its size, and by how many of its outputs should be erased, or else known."""
     rarer = min(rate, (1 << RATE_BITS) - rate)
-    scarcity = min(_bit_length(size * rarer >> RATE_BITS + 1), 7)
+    scarcity = min(_bit_length((size * rarer) >> (RATE_BITS + 1)), 7)
     return _bit_length(size), scarcity + 8 * (rarer < rate)

@@ -28,13 +28,13 @@ def _fine_softplus(sizes: Any) -> Any:
     """Approximate ``log2(1 + 2**-x)`` by a quartic, in 2048ths of an LLR's unit, for lanes that are not negative."""
     near = simd.subtract_saturating(255, simd.reinterpret(sizes, np.uint16))
     square = simd.convert(near * near, np.uint32)
-    return simd.convert(square * square >> 16, np.uint16)
+    return simd.convert((square * square) >> 16, np.uint16)
 
 
 @inline
 def softplus(sizes: Any) -> Any:
     """Return the code length of the likelier bit, given the size of its LLR and in the same units."""
-    return simd.reinterpret(_fine_softplus(sizes) + 1000 >> 11, np.int16)
+    return simd.reinterpret((_fine_softplus(sizes) + 1000) >> 11, np.int16)
 
 
 @inline
@@ -53,16 +53,16 @@ def enter_first_half(llrs: Buffer, half: int) -> None:
     for at in range(half, 2 * half, PATHS):
         first, second = simd.load(llrs, at + half, PATHS), simd.load(llrs, at + 2 * half, PATHS)
         low, high = simd.minimum(abs(first), abs(second)), simd.maximum(abs(first), abs(second))
-        doubt = _fine_softplus(high - low) - _fine_softplus(high + low) + 1000 >> 11
+        doubt = (_fine_softplus(high - low) - _fine_softplus(high + low) + 1000) >> 11
         size = simd.maximum(low - simd.reinterpret(doubt, np.int16), 1)
-        simd.store(llrs, at, simd.where(first ^ second < 0, -size, size))
+        simd.store(llrs, at, simd.where((first ^ second) < 0, -size, size))
 
 
 @inline
 def _given_sum(first: Any, second: Any, sums: Any) -> Any:
     """Return the LLRs of bits of a second half, given those of both halves and the masks of their decided `sums`."""
     llr = simd.maximum(simd.add_saturating((first ^ sums) - sums, second), -SUREST)
-    return simd.where(llr == 0, second >> 15 | 1, llr)
+    return simd.where(llr == 0, (second >> 15) | 1, llr)
 
 
 @inline
@@ -115,7 +115,7 @@ def _trails(costs: Any) -> Any:
 
 @inline
 def _keys(trails: Any, flipped: int) -> Any:
-    return simd.reinterpret(trails << 6 | own_lanes() | flipped, np.uint16)
+    return simd.reinterpret((trails << 6) | own_lanes() | flipped, np.uint16)
 
 
 @inline
@@ -153,7 +153,7 @@ def _decide(llrs: Buffer, span: int, bits: Buffer, start: int, costs: Any, reach
         noted -= PATHS + 1
         lanes = simd.permute(simd.load(forks, noted, PATHS), lanes)
         at = start + PATHS * forks[noted + PATHS]
-        simd.store(bits, at, simd.load(bits, at, PATHS) ^ lanes << 10 >> 15)
+        simd.store(bits, at, simd.load(bits, at, PATHS) ^ ((lanes << 10) >> 15))
     return simd.convert(trails, np.int32), origin
 
 

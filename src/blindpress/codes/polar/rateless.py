@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blindpress.codes.polar import list_decoder
-from blindpress.codes.polar.design import padded_size, places, ranking
-from blindpress.codes.polar.list_decoder import PATHS, SUREST, Buffer
-from blindpress.codes.polar.syndrome import transform
+from blindpress.codes.polar import bits
+from blindpress.codes.polar.coset import new_tree, new_workspace, search_coset, unpad
+from blindpress.codes.polar.design import padded_size, ranking
+from blindpress.codes.polar.list_decoder import PATHS, Buffer
+from blindpress.codes.polar.syndrome import padded_block, transform
 from blindpress.native import simd
 from blindpress.native.jit import kernel
 
@@ -30,7 +31,7 @@ _REACH = 640
 
 def stream_bytes(size: int) -> int:
     """Return the length of the whole stream of a block of `size` bits, which determines it whatever the LLRs."""
-    return CHECK_BYTES + _padded_size(size) // 8
+    return CHECK_BYTES + padded_size.py_func(size) // 8  # type: ignore[attr-defined]
 
 
 def stream(block: Bits) -> bytes:
@@ -41,9 +42,12 @@ def stream(block: Bits) -> bytes:
     >>> stream(np.array([1] + 63 * [0], np.uint8))[CHECK_BYTES:].hex()
     '0100000000000000'
     """
-    word = _padded(block, 0)
-    outputs = _transformed(word).take(_ranking(len(word))[0])
-    return _check(word).to_bytes(CHECK_BYTES, "little") + np.packbits(outputs, bitorder="little").tobytes()
+    words = padded_block(bits.from_bytes(np.packbits(block, bitorder="little")), 0, len(block))
+    check = _check(np.unpackbits(words.view(np.uint8), bitorder="little"))
+    transform(words)
+    outputs = np.unpackbits(words.view(np.uint8), bitorder="little")
+    ranked = outputs.take(ranking(LONGEST_BLOCK)[0, len(outputs) : 2 * len(outputs)])
+    return check.to_bytes(CHECK_BYTES, "little") + np.packbits(ranked, bitorder="little").tobytes()
 
 
 def decode(llrs: Buffer, prefix: bytes) -> Bits | None:
@@ -58,69 +62,34 @@ def decode(llrs: Buffer, prefix: bytes) -> Bits | None:
     """
     if len(prefix) <= CHECK_BYTES:
         return None
-    source = _padded(llrs + (llrs == 0), SUREST)
-    order, ranks = _ranking(len(source))
-    known = np.unpackbits(np.frombuffer(prefix[CHECK_BYTES:], np.uint8), bitorder="little")
-    outputs = np.zeros(len(source), np.uint8)
-    outputs[order[: len(known)]] = known
-    leader = _transformed(outputs)  # Any word with these outputs. The decoder adds one whose outputs are zeros.
-
-    tree, candidates, notes = _workspace(len(source))
-    trunk = np.tile(source * (1 - 2 * leader.view(np.int8)), 2)
-    list_decoder.decode(trunk, ranks, len(known), _REACH, np.False_, tree, candidates, notes)
-    missing = int.from_bytes(prefix[:CHECK_BYTES], "little") ^ _check(leader)
-    (lanes,) = np.nonzero(_checks_of_lanes(candidates, _weights()) == missing)
+    check, syndrome = int.from_bytes(prefix[:CHECK_BYTES], "little"), prefix[CHECK_BYTES:]
+    trunk = new_tree(llrs, zeros := np.zeros(len(llrs), np.uint8))
+    word, workspace = np.empty(len(trunk) // 2, np.int16), new_workspace(len(trunk) // 2)
+    search_coset(
+        trunk, 8 * len(syndrome), bits.from_bytes(syndrome), 0, ranking(LONGEST_BLOCK), _REACH, workspace, word
+    )
+    (lanes,) = np.nonzero(_checks_of_lanes(workspace[1], _weights()) == (check ^ _check(word != 0)))
     if not len(lanes):
         return None
-    word = leader ^ (candidates[lanes[0] :: PATHS] != 0)
-    if len(word) == len(llrs):
-        return word
-    block = word.take(_places(len(llrs)))
-    return block if np.count_nonzero(block) == np.count_nonzero(word) else None
-
-
-_places = functools.lru_cache(16)(places)
-_padded_size = padded_size.py_func  # type: ignore[attr-defined]
-
-
-def _padded(values: NDArray[Any], filler: int) -> NDArray[Any]:
-    size = _padded_size(len(values))
-    if len(values) == size:
-        return values
-    padded = np.full(size, filler, values.dtype)
-    padded[_places(len(values))] = values
-    return padded
-
-
-def _transformed(word: Bits) -> Bits:
-    packed = np.packbits(word, bitorder="little")
-    transform(packed.view("<u8"))
-    return np.unpackbits(packed, bitorder="little")
-
-
-def _ranking(size: int) -> NDArray[np.uint16]:
-    return ranking(LONGEST_BLOCK)[:, size : 2 * size]
-
-
-def _workspace(size: int) -> list[Buffer]:
-    room = np.empty((5 * size + 1) * PATHS, np.int16)
-    aligned = room[-room.ctypes.data % 64 // 2 :]  # A vector that straddles cache lines takes twice as long to load.
-    return np.split(aligned, [2 * size * PATHS, 3 * size * PATHS])
+    word ^= workspace[1][lanes[0] :: PATHS]
+    block = unpad(word, zeros)
+    return block if np.count_nonzero(block) == np.count_nonzero(word) else None  # Padding is zeros.
 
 
 @functools.cache
 def _weights() -> NDArray[np.int32]:
     """Return what each bit of a word adds to its check."""
     words = np.frombuffer(hashlib.shake_128(b"blindpress check").digest(4 * LONGEST_BLOCK), "<i4")
-    return words & (1 << 8 * CHECK_BYTES) - 1
+    return words & ((1 << (8 * CHECK_BYTES)) - 1)
 
 
-def _check(word: Bits) -> int:
+def _check(word: NDArray[Any]) -> int:
     return int(np.bitwise_xor.reduce(_weights()[: len(word)] * word))
 
 
 @kernel
 def _checks_of_lanes(candidates: Buffer, weights: NDArray[np.int32]) -> NDArray[np.int32]:
+    """Return the check of each of the list decoder's words. `candidates` has shape (n * `PATHS`,)."""
     checks = simd.splat(np.int32(0), PATHS)
     for i in range(len(candidates) // PATHS):
         checks ^= simd.convert(simd.load(candidates, i * PATHS, PATHS), np.int32) & weights[i]

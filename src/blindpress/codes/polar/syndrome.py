@@ -3,9 +3,9 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from blindpress.codes.polar.bits import Words, add_word, bit_at, lowest, word_at
+from blindpress.codes.polar.bits import Words, add_word, bit_at, copy, word_at
 from blindpress.codes.polar.code import Code
-from blindpress.codes.polar.design import RAW, padded_size, places, segment_at, twist
+from blindpress.codes.polar.design import UNCODED, padded_size, places, segment_at, twist
 from blindpress.native.jit import kernel
 
 _FIRST_HALVES = tuple(np.uint64((2**64 - 1) // (2 ** (1 << step) + 1)) for step in range(6))
@@ -25,7 +25,7 @@ def transform(words: Words) -> None:
     for i in range(len(words)):
         word = words[i]
         for step in range(6):
-            word ^= word >> np.uint64(1 << step) & _FIRST_HALVES[step]
+            word ^= (word >> np.uint64(1 << step)) & _FIRST_HALVES[step]
         words[i] = word
     half = 1
     while half < len(words):
@@ -52,19 +52,18 @@ def shrink(
     sizes, grades
         Of each block.
     lengths
-        How many outputs to keep of each segment of each block. A raw block counts as one segment.
+        How many outputs to keep of each segment of each block. An uncoded block counts as one segment.
     order
         The first row of `design.ranking`.
     """
     read = written = segment = 0
     for block in range(len(sizes)):
         size, grade = sizes[block], grades[block]
-        if grade == RAW:
-            for at in range(0, size, 64):
-                add_word(target, written + at, lowest(word_at(source, read + at), size - at))
+        if grade == UNCODED:
+            copy(source, read, size, target, written)
             written, segment = written + size, segment + 1
         else:
-            outputs, start = _codeword(source, read, size), 0
+            outputs, start = padded_block(source, read, size), 0
             transform(outputs)
             while start < 64 * len(outputs):
                 span, length = segment_at(start, 64 * len(outputs), grade, code.variance)[0], lengths[segment]
@@ -79,7 +78,7 @@ def _keep(segment: Words, length: int, code: Code, order: NDArray[np.uint16], ta
     transform(segment)
     for i in range(len(segment)):
         turn = np.uint64(twist(length, i, code))
-        segment[i] = segment[i] >> turn | segment[i] << (np.uint64(64) - turn & np.uint64(63))
+        segment[i] = (segment[i] >> turn) | (segment[i] << ((np.uint64(64) - turn) & np.uint64(63)))
     transform(segment)
     for first in range(0, length, 64):
         word = np.uint64(0)
@@ -89,7 +88,8 @@ def _keep(segment: Words, length: int, code: Code, order: NDArray[np.uint16], ta
 
 
 @kernel
-def _codeword(source: Words, start: int, size: int) -> Words:
+def padded_block(source: Words, start: int, size: int) -> Words:
+    """Return `size` bits from bit `start` on, scattered over a word of `padded_size` if they do not fill one."""
     words = np.zeros(padded_size(size) // 64, np.uint64)
     if size == 64 * len(words):
         for i in range(len(words)):

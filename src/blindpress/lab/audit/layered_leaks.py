@@ -6,8 +6,8 @@ from numpy.typing import NDArray
 from blindpress.codes.polar import bits
 from blindpress.container.page import StoredPage
 from blindpress.schemes.layered.blocks import Blocks, Lengths
-from blindpress.schemes.layered.cipher import shuffled_values
 from blindpress.schemes.layered.plan import Plan
+from blindpress.schemes.layered.planes import join_planes
 from blindpress.schemes.layered.sections import Form
 
 
@@ -15,10 +15,12 @@ def as_sent(page: StoredPage) -> NDArray[np.uint8]:
     """Put the samples back in their passes as if there were no keystream and no shuffle."""
     plan, geometry = Plan.of(page), page.geometry
     picture = np.empty((geometry.height, geometry.width, geometry.channels), np.uint8)
-    for stage, section in zip(plan.stages, plan.sections(page), strict=True):
-        for current, values in shuffled_values(stage, bits.from_bytes(section.ciphertext)):
+    for section in plan.sections(page):
+        words = bits.from_bytes(section.ciphertext)
+        for current, start in section.stage.starts():
+            values = join_planes(words, start, current.planes, current.size, np.zeros(current.size, np.uint16))
             levels = values * np.float32(255 / (2**geometry.depth - 1))
-            picture[current.lattice()] = levels.round().reshape(current.rows, current.columns)
+            picture[current.within()] = levels.round().reshape(current.rows, current.columns)
     return picture[..., : 1 if geometry.channels < 3 else 3]
 
 
@@ -38,6 +40,6 @@ def lengths(page: StoredPage) -> list[Lengths | None]:
     """Return what the owner measured of each stage, or None for a stage that lists no lengths."""
     plan = Plan.of(page)
     return [
-        Blocks(stage, plan.code).read_lengths(section.coded) if section.form == Form.MEASURED else None
-        for stage, section in zip(plan.stages, plan.sections(page), strict=True)
+        Blocks(each.stage, plan.generation.code).read_lengths(each.coded) if each.form == Form.MEASURED else None
+        for each in plan.sections(page)
     ]

@@ -8,103 +8,86 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.codes.polar import bits, decoder
-from blindpress.codes.polar.code import UNMEASURED
-from blindpress.codes.polar.design import RAW, ranking
+from blindpress.codes.polar.code import BLIND
+from blindpress.codes.polar.design import UNCODED, ranking
 from blindpress.errors import DamagedError
 from blindpress.native.workers import Workers
+from blindpress.schemes.layered.arrays import Bits, Llrs
 from blindpress.schemes.layered.blocks import Blocks, Lengths
-from blindpress.schemes.layered.layout import Pass, Stage, is_document
-from blindpress.schemes.layered.models import weights
-from blindpress.schemes.layered.models.documents import DocumentModel
-from blindpress.schemes.layered.models.photographs import PhotoModel
+from blindpress.schemes.layered.layout import Stage
+from blindpress.schemes.layered.nn import weights
 from blindpress.schemes.layered.plan import Plan
-from blindpress.schemes.layered.planes import add_plane, pack, unpack
+from blindpress.schemes.layered.planes import join_planes, unpack
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.shuffle import Shuffle
-from blindpress.schemes.layered.traversal import Coder, Llrs, Odds, Traversal, Values
-from blindpress.schemes.layered.wavelet.model import WaveletModel
+from blindpress.schemes.layered.traversal import Codeword, Model, Traversal
 
-Watcher = Callable[[int, Llrs, NDArray[np.uint8]], None]
-"""Is shown the number of a block, its LLRs and its plain bits."""
+Watcher = Callable[[int, Llrs, Bits], None]
+"""Is shown the bit at which a block begins, its LLRs and its plain bits."""
+
+
+def new_model(plan: Plan[Any], workers: Workers) -> Model:
+    module, _, name = (generation := plan.generation).model.rpartition(".")
+    return getattr(generation.module(module), name)(plan.layout, generation, weights.load(generation.weights), workers)
 
 
 class PageDecoder:
     """Takes the stages of a page in order, each through one of `measure`, `follow` and `decode`."""
 
-    def __init__(self, plan: Plan, model: bytes, shuffle: Shuffle, workers: Workers) -> None:
-        workers = plan.workers_among(workers)
-        kind: Any = WaveletModel if plan.ladder else DocumentModel if is_document(plan.geometry) else PhotoModel
-        self.model: Any = kind(plan.ladder or plan.geometry, weights.load(plan.model_name, model), plan.effort, workers)
-        self._traversal, self._workers = Traversal(self.model, shuffle, workers), workers
-        self._code, self._page_bits = plan.code, sum(stage.bits for stage in plan.stages)
+    def __init__(self, plan: Plan[Any], shuffle: Shuffle, workers: Workers, model: Model | None = None) -> None:
+        self._generation, self._workers = generation, workers = plan.generation, plan.workers_among(workers)
+        self.model, total = model or new_model(plan, workers), sum(stage.bits for stage in plan.layout.stages)
+        self._traversal = Traversal(self.model, shuffle, lambda each: each.parts(generation.parts), total, workers)
         self.stages_run = 0
 
-    def measure(self, stage: Stage, plaintext: bits.Words) -> Lengths:
+    def measure(self, stage: Stage[Any], plaintext: bits.Words) -> Lengths:
         """Find lengths from which `decode` is certain to return `plaintext`."""
-        blocks = Blocks(stage, self._code)
-        grades: list[Any] = [None] * len(blocks.sizes)
-        segments = grades.copy()
+        code, head_start, found = self._generation.code, self._generation.speed.head_start, {}
 
-        def measure_block(block: int, llrs: Llrs, truth: NDArray[np.uint8]) -> None:
-            grades[block], segments[block] = decoder.measure(llrs, truth, ranking(), self._code)
+        def measure_block(start: int, llrs: Llrs, truth: Bits) -> None:
+            found[start] = decoder.measure(llrs, truth, ranking(), code, head_start)
 
-        self.follow(blocks, plaintext, measure_block)
-        return blocks.write_lengths(grades, segments)
+        self.follow(stage, plaintext, measure_block)
+        ordered = [found[start] for start in sorted(found)]
+        return Blocks(stage, code).write_lengths([grade for grade, _ in ordered], [lengths for _, lengths in ordered])
 
-    def follow(self, blocks: Blocks, plaintext: bits.Words, watch: Watcher | None = None) -> None:
+    def follow(self, stage: Stage[Any], plaintext: bits.Words, watch: Watcher | None = None) -> None:
         """Let the model learn from a stage that needs no decoding. `watch` may lag, but has seen all on return."""
 
-        def code(current: Pass, codeword: int, odds: Odds) -> Values:
-            numbers = blocks.of_codeword(current, codeword)
-            planes = {block: unpack(plaintext, blocks.starts[block], blocks.sizes[block]) for block in numbers}
+        def copy(codeword: Codeword) -> None:
+            def show(plane: int, llrs: Callable[[], Llrs]) -> Bits:
+                assert watch
+                watch(codeword.bit(plane), llrs(), truth := unpack(plaintext, codeword.bit(plane), len(codeword.slots)))
+                return truth
+
             if watch:
-                defer(functools.partial(_show, watch, odds, planes))
-            values = np.zeros(len(current.codewords[codeword]), np.uint16)
-            for plane, truth in enumerate(planes.values()):
-                add_plane(values, plane, truth)
-            return values
+                defer(functools.partial(codeword.copy().fill, show))
+            join_planes(plaintext, codeword.bit(0), codeword.current.planes, codeword.current.size, codeword.values)
 
         with self._workers.backlog() as defer:
-            for current in blocks.stage.passes:
-                self._run(current, code)
-        self.stages_run += 1
+            self._run(stage, copy)
 
-    def decode(self, stage: Stage, section: Section, keystream: NDArray[np.uint8]) -> bits.Words:
+    def decode(self, section: Section, keystream: NDArray[np.uint8]) -> bits.Words:
         """Return the likeliest plaintext, not yet verified, of a stage's lengths and syndromes."""
-        blocks, coded = Blocks(stage, UNMEASURED if section.form == Form.GUESSED else self._code), section.coded
-        lengths = blocks.read_lengths(coded)
-        if lengths.cut_bytes != len(coded):
-            raise DamagedError(f"the stage {stage.offer!r} has the wrong size")
-        syndromes, masks = bits.from_bytes(coded[len(lengths.encoded) :]), bits.from_bytes(keystream)
+        blocks = Blocks(section.stage, BLIND if section.form == Form.GUESSED else self._generation.code)
+        lengths, numbers = blocks.read_lengths(section.coded), blocks.numbers()
+        if lengths.cut_bytes != len(section.coded):
+            raise DamagedError(f"the stage {section.stage.offer!r} has the wrong size")
+        syndromes, masks = bits.from_bytes(section.coded[len(lengths.encoded) :]), bits.from_bytes(keystream)
         offsets = np.cumsum(lengths.segments) - lengths.segments
 
-        def code(current: Pass, codeword: int, odds: Odds) -> Values:
-            values = np.zeros(len(current.codewords[codeword]), np.uint16)
-            for plane, block in enumerate(blocks.of_codeword(current, codeword)):
-                mask, first = unpack(masks, blocks.starts[block], len(values)), lengths.firsts[block]
-                if (grade := lengths.grades[block]) == RAW:
-                    found = unpack(syndromes, offsets[first], len(mask)) ^ mask
-                else:
-                    kept = lengths.segments[first:], syndromes, offsets[first]
-                    found = decoder.decode(odds(plane, values), mask, grade, *kept, ranking(), blocks.code)
-                add_plane(values, plane, found)
-            return values
+        def decode_block(codeword: Codeword, plane: int, llrs: Callable[[], Llrs]) -> Bits:
+            block, mask = numbers[codeword.bit(plane)], unpack(masks, codeword.bit(plane), len(codeword.slots))
+            grade, first = lengths.grades[block], lengths.firsts[block]
+            if grade == UNCODED:
+                return unpack(syndromes, offsets[first], len(mask)) ^ mask
+            kept = lengths.segments[first:], syndromes, offsets[first]
+            return decoder.decode(llrs(), mask, grade, *kept, ranking(), blocks.code)
 
-        plaintext = bits.new_words(stage.bits)
-        for current, start in stage.starts():
-            pack(self._run(current, code), current.planes, plaintext, start)
-        self.stages_run += 1
+        plaintext = bits.new_words(section.stage.bits)
+        self._run(section.stage, lambda each: each.fill(functools.partial(decode_block, each)), plaintext)
         return plaintext
 
-    def _run(self, current: Pass, coder: Coder) -> Values:
-        values = self._traversal.run(current, coder)
-        self._workers.advance(current.size * current.planes / self._page_bits)
-        return values
-
-
-def _show(watch: Watcher, odds: Odds, planes: dict[int, NDArray[np.uint8]]) -> None:
-    """Go up the planes of a codeword, given the bits of each of its blocks."""
-    below = np.zeros(len(next(iter(planes.values()))), np.uint16)
-    for plane, (block, truth) in enumerate(planes.items()):
-        watch(block, odds(plane, below), truth)
-        add_plane(below, plane, truth)
+    def _run(self, stage: Stage[Any], fill: Callable[[Codeword], None], plaintext: bits.Words | None = None) -> None:
+        self._traversal.run(stage, lambda part: [functools.partial(fill, each) for each in part], plaintext)
+        self.stages_run += 1

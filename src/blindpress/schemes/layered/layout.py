@@ -1,48 +1,35 @@
 """The order in which a page's bits are sent: stages of passes, passes of bit planes, planes of codewords.
 
-All of it follows from the page's public geometry.
+A layout is a folder in ``layouts/``. Its ``layout.py`` is public and loads no kernel. Its ``owner.py`` turns a picture
+into the values of the passes, its ``receiver.py`` turns them back, and its models predict them.
 """
 
-from collections.abc import Iterator
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate, chain, pairwise, repeat, takewhile
+from itertools import accumulate, chain, pairwise, product, repeat, takewhile
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from blindpress.container.page import Geometry
 
-# The row and column, modulo 2, of the pixels that each pass of a level adds to those of the level above.
-PHASES = ((1, 1), (0, 1), (1, 0))
-
-_TOP_PIXELS = 256
 SHORTEST_CODEWORD = 1 << 11
 _LONGEST_CODEWORD = 1 << 17
+
+Parts = list[list[range]]
+"""The slots of each codeword of each part of a pass. Each part begins at a multiple of `SHORTEST_CODEWORD`."""
 
 
 @dataclass(frozen=True)
 class Pass:
-    """A lattice of `rows` by `columns` samples of one channel, sent as `planes` bit planes from the lowest up.
+    """`size` values that are shuffled together, and sent as up to 16 bit `planes` from the lowest up. Neither is 0.
 
-    Level ``l`` holds every ``2**l``-th pixel of every ``2**l``-th row. `phase` indexes `PHASES`, and is None for
-    the top of the pyramid, which is sent whole. `channel` counts in the order of sending, and `source` in the page's.
+    The passes of one `channel` are expected to cost alike, plane for plane.
     """
 
-    level: int
-    channel: int
-    source: int
-    phase: int | None
-    rows: int
-    columns: int
+    size: int
     planes: int
-
-    @property
-    def size(self) -> int:
-        return self.rows * self.columns
-
-    def lattice(self, reduction: int = 1) -> tuple[slice, slice, int]:
-        """Where the samples lie in an array of shape (height, width, channels), with sides divided by `reduction`."""
-        (row, column), step = ((0, 0), 1) if self.phase is None else (PHASES[self.phase], 2)
-        unit = (1 << self.level) // reduction
-        return slice(row * unit, None, step * unit), slice(column * unit, None, step * unit), self.source
+    channel: int
 
     @cached_property
     def codewords(self) -> list[range]:
@@ -50,43 +37,46 @@ class Pass:
 
         The first are short, as a model learns most from the first samples. The rest are long, to need few lengths.
         """
-        unit = 1 << (self.size // 24).bit_length() >> 1
+        unit = (1 << (self.size // 24).bit_length()) >> 1
         multiples = chain((1, 1, 2, 2, 2), repeat(4))
         lengths = (min(max(unit * multiple, SHORTEST_CODEWORD), _LONGEST_CODEWORD) for multiple in multiples)
         starts = takewhile(lambda start: start < self.size, accumulate(lengths, initial=0))
         return [range(*span) for span in pairwise([*starts, self.size])]
 
-    def parts(self, count: int) -> list[range]:
+    def parts(self, count: int) -> Parts:
         """Group the codewords into parts, each as large as all before it, or just over one in `count` of the pass."""
-        edges = [0]
-        for number, codeword in enumerate(self.codewords, 1):
-            before = self.codewords[edges[-1]].start
-            if codeword.stop - before >= min(before, self.size // count + 1) or codeword.stop == self.size:
-                edges.append(number)
-        return [range(*span) for span in pairwise(edges)]
+        parts: Parts = []
+        for codeword in self.codewords:
+            if not parts or codeword.start - parts[-1][0].start >= min(parts[-1][0].start, self.size // count + 1):
+                parts.append([])
+            parts[-1].append(codeword)
+        return parts
+
+
+AnyPass = TypeVar("AnyPass", bound=Pass)
 
 
 @dataclass(frozen=True)
-class Stage:
-    """The passes that lead from one offer to the next, under one tag. Its sides are divided by `reduction`.
+class Stage(Generic[AnyPass]):
+    """The passes that lead from one offer to the next, under one tag. The picture's sides are divided by `reduction`.
 
     Attributes
     ----------
-    stops
-        Finer offers on the way, each with its number of passes. The relay drops their tags when it takes a lossy offer.
-    cut_from
-        If this is another stage as far as one of its stops: that stage's offer, and which stop, counting from 1.
+    points
+        Truncation points: finer offers on the way, each with its number of passes. A lossy cut drops their tags.
+    truncated
+        If this is another stage as far as one of its points: that stage's offer, and which point, counting from 1.
     """
 
     offer: str
     reduction: int
-    passes: list[Pass]
-    stops: tuple[tuple[str, int], ...] = ()
-    cut_from: tuple[str, int] | None = None
+    passes: Sequence[AnyPass]
+    points: tuple[tuple[str, int], ...] = ()
+    truncated: tuple[str, int] | None = None
 
-    def until(self, stop: int) -> "Stage":
-        offer, count = self.stops[stop - 1]
-        return Stage(offer, self.reduction, self.passes[:count], cut_from=(self.offer, stop))
+    def until(self, point: int) -> "Stage[AnyPass]":
+        offer, count = self.points[point - 1]
+        return Stage(offer, self.reduction, self.passes[:count], truncated=(self.offer, point))
 
     @property
     def bits(self) -> int:
@@ -96,50 +86,63 @@ class Stage:
     def bytes(self) -> int:
         return -(-self.bits // 8)
 
-    def starts(self) -> Iterator[tuple[Pass, int]]:
+    def starts(self) -> Iterator[tuple[AnyPass, int]]:
         """Yield each pass, and the bit of the stage at which its planes begin."""
         return zip(self.passes, accumulate((one.size * one.planes for one in self.passes), initial=0), strict=False)
 
 
+@dataclass(frozen=True)
+class Layout(ABC):
+    """The stages of one page, which follow from its geometry and its public parameters.
+
+    `statistics` names the trained forecasts of rates that suit it: for a pull, and if it `cuts_blindly` for that too.
+    """
+
+    geometry: Geometry
+    statistics: ClassVar[str] = "photographs"
+    cuts_blindly: ClassVar[bool] = False
+
+    @classmethod
+    @abstractmethod
+    def takes(cls, picture: object, offers: str) -> bool:
+        """Tell whether the layout's owner should be given a new picture."""
+
+    @classmethod
+    @abstractmethod
+    def parse(cls, geometry: Geometry, data: bytes) -> Self:
+        """Undo `encode`. Raise a `DamagedError` for whatever a model could not take, the geometry included."""
+
+    def encode(self) -> bytes:
+        return b""
+
+    @cached_property
+    @abstractmethod
+    def stages(self) -> list[Stage[Any]]:
+        """From the worst offer to ``exact``."""
+
+    def qualities(self, private: bytes) -> dict[str, float]:
+        """Return the PSNR in dB of each lossy offer, if the owner recorded it."""
+        return {}
+
+    def rate_class(self, current: Any, plane: int) -> tuple[int, ...] | None:
+        """Return a plane's place in the typical rates of a blind cut, or None if that keeps it as it is."""
+        return None
+
+
+AnyLayout = TypeVar("AnyLayout", bound=Layout)
+
+
+def geometry_of(raster: Any) -> Geometry:
+    height, width, channels = raster.samples.shape
+    return Geometry(height, width, channels, raster.depth)
+
+
 def reduced(length: int, level: int) -> int:
-    """Return the length of a side at a level of the pyramid."""
+    """Return the length of a side once it has been halved `level` times."""
     return -(-length >> level)
 
 
-def is_document(geometry: Geometry) -> bool:
-    return geometry.depth == geometry.channels == 1
-
-
-def pyramid(geometry: Geometry) -> list[Stage]:
-    """Lay a page out from coarse to fine.
-
-    Examples
-    --------
-    >>> [(stage.offer, stage.bits) for stage in pyramid(Geometry(64, 64, 1, 1))]
-    [('eighth', 64), ('quarter', 192), ('half', 768), ('rough', 1024), ('draft', 1024), ('exact', 1024)]
-    """
-    height, width = geometry.height, geometry.width
-    # Green goes first, since it tells most about the other colours.
-    channels = list(enumerate([1, 0, 2, 3] if geometry.channels >= 3 else [0, 1]))[: geometry.channels]
-    top = 3
-    while reduced(height, top) * reduced(width, top) > _TOP_PIXELS:
-        top += 1
-
-    def passes(level: int) -> list[Pass]:
-        rows, columns = reduced(height, level), reduced(width, level)
-        if level == top:
-            return [Pass(level, *channel, None, rows, columns, geometry.depth) for channel in channels]
-        return [
-            Pass(level, *channel, phase, (rows - row + 1) // 2, (columns - column + 1) // 2, geometry.depth)
-            for channel in channels
-            for phase, (row, column) in enumerate(PHASES)
-        ]
-
-    def stage(offer: str, reduction: int, members: list[Pass]) -> Stage:
-        return Stage(offer, reduction, [one for one in members if one.size])
-
-    coarse = [one for level in range(top, 2, -1) for one in passes(level)]
-    stages = [stage("eighth", 8, coarse), stage("quarter", 4, passes(2)), stage("half", 2, passes(1))]
-    if not is_document(geometry):
-        return [*stages, stage("exact", 1, passes(0))]
-    return stages + [stage(offer, 1, [one]) for offer, one in zip(("rough", "draft", "exact"), passes(0), strict=True)]
+def offsets_within(reach: int) -> list[tuple[int, int]]:
+    """List the (row, column) offsets of a square by distance, then row, then column. The first is (0, 0)."""
+    span = range(-reach, reach + 1)
+    return sorted(product(span, span), key=lambda at: at[0] ** 2 + at[1] ** 2)

@@ -1,14 +1,13 @@
 """The settings of the layered scheme."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from msgspec import Meta
 
 from blindpress.schemes.contract import Options
-from blindpress.schemes.layered.efforts import EffortName
+
+Effort = Literal["fast", "default", "max"]
 
 
 class Encrypt(Options, frozen=True, kw_only=True):
-    effort: Annotated[EffortName, Meta(description="how much time owner and receiver spend on a small file")] = (
-        "default"
-    )
+    effort: Annotated[Effort, Meta(description="how much time owner and receiver spend on a small file")] = "default"

@@ -1,4 +1,4 @@
-"""How a stage is stored: its tag, a byte for its form, the tags of its stops if it keeps them, and a body."""
+"""How a stage is stored: its tag, a byte for its form, its truncation points if it keeps them, and a body."""
 
 import enum
 from dataclasses import dataclass, replace
@@ -10,10 +10,10 @@ from blindpress.errors import DamagedError
 from blindpress.schemes.layered.layout import Stage
 
 HEAD_BYTES = TAG_BYTES + 1
-MOST_STOPS = 30
+MOST_POINTS = 30
 
-# Above the form, its byte holds a mark: 0, the stop at which the stage was cut short, or that its stops are listed.
-_MARK_SHIFT, _LISTED = 3, MOST_STOPS + 1
+# The byte is (mark << 3) | form. The mark is 0, the point at which the stage is truncated, or says that all are listed.
+_MARK_SHIFT, _LISTED = 3, MOST_POINTS + 1
 
 
 class Form(enum.IntEnum):
@@ -29,8 +29,8 @@ class Form(enum.IntEnum):
     """As `CUT`, with lengths that the relay guessed. It may not decode."""
 
 
-class Stop(NamedTuple):
-    """The tag of a stage's passes as far as a stop, and the size that a cut would leave of them."""
+class TruncationPoint(NamedTuple):
+    """The tag of a stage's passes as far as a point, and the size that a cut would leave of them."""
 
     tag: bytes
     cut_bytes: int
@@ -38,61 +38,55 @@ class Stop(NamedTuple):
 
 @dataclass(frozen=True)
 class Section:
-    """A parsed section. `coded` holds the lengths, followed in a cut by the syndromes.
+    """A parsed section. `coded` holds the lengths, and in a cut the syndromes. It lists all its `points`, or none."""
 
-    It lists either all the `stops` of its stage or none. If it was cut short at one, `stop` counts that from 1.
-    """
-
+    stage: Stage[Any]
     tag: bytes
     form: Form
     ciphertext: Any = b""
     coded: Any = b""
     cut_bytes: int = 0
-    stops: tuple[Stop, ...] = ()
-    stop: int = 0
+    points: tuple[TruncationPoint, ...] = ()
 
     @classmethod
-    def parse(cls, data: bytes, stage: Stage) -> "Section":
+    def parse(cls, data: bytes, stage: Stage[Any]) -> "Section":
         mark, number = divmod(data[TAG_BYTES], 1 << _MARK_SHIFT) if len(data) >= HEAD_BYTES else (0, -1)
-        stop = stage.cut_from[1] if stage.cut_from else 0
-        is_listed = bool(stage.stops) and mark == _LISTED and number in (Form.MEASURED, Form.CUT)
-        if number not in ([Form.CUT] if stop else list(Form)) or not (mark == stop or is_listed):
+        is_listed = bool(stage.points) and mark == _LISTED and number in (Form.MEASURED, Form.CUT)
+        if number == Form.CUT and 0 < mark <= len(stage.points):
+            stage = stage.until(mark)
+        elif number not in list(Form) or (mark and not is_listed):
             raise DamagedError(f"the stage {stage.offer!r} is malformed")
-        tag, form, stops, start = data[:TAG_BYTES], Form(number), [], HEAD_BYTES
-        for _ in stage.stops if is_listed else ():
+        tag, form, points, start = data[:TAG_BYTES], Form(number), [], HEAD_BYTES
+        for _ in stage.points if is_listed else ():
             cut_bytes, end = parse_varint(data, start + TAG_BYTES)
-            stops.append(Stop(data[start : start + TAG_BYTES], cut_bytes))
+            points.append(TruncationPoint(data[start : start + TAG_BYTES], cut_bytes))
             start = end
         if form in (Form.CUT, Form.GUESSED):
-            return cls(tag, form, coded=memoryview(data)[start:], stops=tuple(stops), stop=stop)
+            return cls(stage, tag, form, coded=memoryview(data)[start:], points=tuple(points))
         cut_bytes, start = parse_varint(data, start) if form == Form.MEASURED else (0, start)
         split = len(data) - stage.bytes
         if split < start or (split > start) != (form == Form.MEASURED):
             raise DamagedError(f"the stage {stage.offer!r} has the wrong size")
-        return cls(tag, form, memoryview(data)[split:], memoryview(data)[start:split], cut_bytes, tuple(stops))
-
-    @staticmethod
-    def stop_of(data: bytes) -> int:
-        """Return the stop at which an unparsed section says that it was cut short, or 0."""
-        return (data[TAG_BYTES] >> _MARK_SHIFT) % _LISTED if len(data) >= HEAD_BYTES else 0
+        return cls(stage, tag, form, memoryview(data)[split:], memoryview(data)[start:split], cut_bytes, tuple(points))
 
     def encode(self) -> bytes:
         size = varint(self.cut_bytes) if self.form == Form.MEASURED else b""
-        head = bytes([(_LISTED if self.stops else self.stop) << _MARK_SHIFT | self.form])
+        mark = _LISTED if self.points else self.stage.truncated[1] if self.stage.truncated else 0
+        head = bytes([(mark << _MARK_SHIFT) | self.form])
         return b"".join([self.tag, head, self._listing, size, self.coded, self.ciphertext])
 
-    def measured(self, lengths: bytes, cut_bytes: int, stops: tuple[Stop, ...] = ()) -> "Section":
+    def measured(self, lengths: bytes, cut_bytes: int, points: tuple[TruncationPoint, ...] = ()) -> "Section":
         """Attach lengths to the ciphertext, unless they would not shrink it."""
         if cut_bytes >= len(self.ciphertext):
-            return Section(self.tag, Form.RAW, self.ciphertext)
-        return Section(self.tag, Form.MEASURED, self.ciphertext, lengths, cut_bytes, stops)
+            return Section(self.stage, self.tag, Form.RAW, self.ciphertext)
+        return Section(self.stage, self.tag, Form.MEASURED, self.ciphertext, lengths, cut_bytes, points)
 
-    def without_stops(self) -> "Section":
-        return replace(self, stops=())
+    def without_points(self) -> "Section":
+        return replace(self, points=())
 
     @property
     def _listing(self) -> bytes:
-        return b"".join(stop.tag + varint(stop.cut_bytes) for stop in self.stops)
+        return b"".join(point.tag + varint(point.cut_bytes) for point in self.points)
 
     @property
     def is_cut(self) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native.jit import kernel
+from blindpress.schemes.layered.arrays import Indices
 
 _DRAWS_AT_ONCE = 1 << 16
 
@@ -34,7 +35,7 @@ class Shuffle:
         self._slots = np.empty(capacity, np.uint32)
         self._size = 0
 
-    def slots(self, size: int) -> NDArray[np.uint32]:
+    def slots(self, size: int) -> Indices:
         """Return the slot of each of `size` samples in raster order. The array is valid until the next call."""
         while self._size != size:
             target = min(max(size, self._size - _DRAWS_AT_ONCE), self._size + _DRAWS_AT_ONCE)
@@ -46,11 +47,11 @@ class Shuffle:
 
 
 @kernel
-def _take_steps(slots: NDArray[np.uint32], first: int, draws: NDArray[np.uint32], undo: bool) -> None:
+def _take_steps(slots: Indices, first: int, draws: Indices, undo: bool) -> None:
     for count in range(len(draws)):
         draw = np.uint64(len(draws) - 1 - count if undo else count)
         step = np.uint64(first) + draw
-        other = draws[draw] * (step + np.uint64(1)) >> np.uint64(32)
+        other = (draws[draw] * (step + np.uint64(1))) >> np.uint64(32)
         if undo:
             slots[other] = slots[step]
         else:
@@ -59,8 +60,8 @@ def _take_steps(slots: NDArray[np.uint32], first: int, draws: NDArray[np.uint32]
 
 
 @kernel
-def scatter(lattice: NDArray[Any], slots: NDArray[np.uint32], shuffled: NDArray[Any]) -> None:
-    """Put each sample of a two-dimensional `lattice` in its slot of `shuffled`."""
+def scatter(lattice: NDArray[Any], slots: Indices, shuffled: NDArray[Any]) -> None:
+    """Put each sample of `lattice`, of shape (rows, columns), in its slot of the flat `shuffled`."""
     rows, columns = lattice.shape
     for row in range(rows):
         samples, row_slots = lattice[row], slots[row * columns :]
@@ -69,7 +70,7 @@ def scatter(lattice: NDArray[Any], slots: NDArray[np.uint32], shuffled: NDArray[
 
 
 @kernel
-def gather(shuffled: NDArray[Any], slots: NDArray[np.uint32], lattice: NDArray[Any]) -> None:
+def gather(shuffled: NDArray[Any], slots: Indices, lattice: NDArray[Any]) -> None:
     """Undo `scatter`."""
     rows, columns = lattice.shape
     for row in range(rows):
@@ -79,22 +80,20 @@ def gather(shuffled: NDArray[Any], slots: NDArray[np.uint32], lattice: NDArray[A
 
 
 @kernel
-def deal(
-    slots: NDArray[np.uint32], starts: NDArray[np.int64], grain_bits: int
-) -> tuple[NDArray[np.uint32], NDArray[np.uint32]]:
+def partition(slots: Indices, starts: NDArray[np.int64], grain_bits: int) -> tuple[Indices, Indices]:
     """Sort samples into the parts whose slots begin at `starts`, keeping each part in raster order.
 
     Every start is a multiple of ``2**grain_bits``.
 
     Returns
     -------
-    indices, places : ndarray of uint32
+    indices, places : ndarray of uint32, of the shape of `slots`
         The raster index of each member of the first part, then of the second, and so on; and its slot within its part.
     """
     indices, places = np.empty_like(slots), np.empty_like(slots)
     part_of_grain, part = np.empty((len(slots) >> grain_bits) + 1, np.uint32), 0
     for grain in range(len(part_of_grain)):
-        part += part + 1 < len(starts) and starts[part + 1] == grain << grain_bits
+        part += part + 1 < len(starts) and starts[part + 1] == (grain << grain_bits)
         part_of_grain[grain] = part
     ends = starts.astype(np.uint64)
     for index in range(len(slots)):
@@ -102,19 +101,3 @@ def deal(
         indices[ends[owner]], places[ends[owner]] = index, slots[index] - starts[owner]
         ends[owner] += np.uint64(1)
     return indices, places
-
-
-@kernel
-def take(values: NDArray[Any], indices: NDArray[np.uint32]) -> NDArray[Any]:
-    """Return ``values[indices]`` without first widening the indices, as NumPy would."""
-    taken = np.empty(len(indices), values.dtype)
-    for i in range(len(indices)):
-        taken[i] = values[indices[i]]
-    return taken
-
-
-@kernel
-def put(target: NDArray[Any], indices: NDArray[np.uint32], values: NDArray[Any]) -> None:
-    """Do ``target[indices] = values`` likewise."""
-    for i in range(len(indices)):
-        target[indices[i]] = values[i]

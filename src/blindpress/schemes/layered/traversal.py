@@ -1,31 +1,28 @@
 """The walk through a page that owner and receiver share.
 
-A model gives the odds of each bit. The owner, who has the bits, measures how long a syndrome they need; the receiver
+A model gives the LLR of each bit. The owner, who has the bits, measures how long a syndrome they need; the receiver
 finds them from that syndrome. Either way the model then learns the same bits, and so stays in step.
 """
 
 import functools
-import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
+from blindpress.codes.polar.bits import Words
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Pass
-from blindpress.schemes.layered.shuffle import Shuffle, deal
+from blindpress.schemes.layered.arrays import Bits, Indices, Llrs, Values
+from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Parts, Pass, Stage
+from blindpress.schemes.layered.planes import add_plane, pack
+from blindpress.schemes.layered.shuffle import Shuffle, partition
 
-Indices = NDArray[np.uint32]
-Values = NDArray[np.uint16]
-Llrs = NDArray[np.int16]
-Job = Callable[[], None]
-Odds = Callable[[int, Values], Llrs]
-"""Given a plane and the bits below it, the LLR of each bit of a codeword: ``32 log2(P(0) / P(1))``."""
-Coder = Callable[[Pass, int, Odds], Values]
-"""Given a pass, the number of one of its codewords and the odds, the values in that codeword's slots."""
-
+Job = Callable[[], object]
+LlrSource = Callable[[int, Values], Llrs]
+"""Given a plane and the bits below it, the LLR of each bit of a codeword."""
 Prediction = TypeVar("Prediction")
+
 _RECYCLED_BYTES = 31 << 20
 
 
@@ -40,68 +37,94 @@ class Part(NamedTuple):
     progress: int
 
 
-class Model(Protocol[Prediction]):
-    """Predicts the passes of a page in order, a part at a time."""
+class Predictor(Protocol[Prediction]):
+    """Predicts one pass, a part at a time."""
 
-    @property
-    def parts(self) -> int:
-        """The `count` for `Pass.parts`."""
+    def predict(self, part: Part) -> Prediction: ...
 
-    def place(self, top: Pass, values: Values) -> None:
-        """Take in a pass of the top of the pyramid, in raster order."""
+    def llrs(self, prediction: Prediction, places: slice) -> LlrSource:
+        """Serve the places of one codeword. This may be called on any thread, and after the model has moved on."""
 
-    def begin(self, current: Pass) -> None:
-        """Get ready for a pass."""
-
-    def predict(self, part: Part) -> Prediction:
-        """Predict the next part of the pass."""
-
-    def odds(self, prediction: Prediction, places: slice) -> Odds:
-        """Give the odds for the places of one codeword. They stay valid when the model has moved on."""
-
-    def chores(self, prediction: Prediction) -> list[Job]:
+    def deferred(self, prediction: Prediction) -> list[Job]:
         """List work that can go on while a prediction's codewords are decoded, in any order or at once."""
+        return []
 
     def learn(self, prediction: Prediction, values: Values) -> None:
         """Take in the true value in each place."""
 
 
-class Traversal:
-    """Leads a model through the passes of one page."""
+class Model(Protocol):
+    """Predicts the passes of one page in order. It is built from the page's layout, generation, weights and workers."""
 
-    def __init__(self, model: Model[Any], shuffle: Shuffle, workers: Workers) -> None:
-        self._model, self._shuffle, self._workers = model, shuffle, workers
-        self._dealt = functools.lru_cache(3)(functools.partial(_deal, shuffle))
+    def begin(self, current: Any) -> Predictor[Any]:
+        """Get ready for one of the layout's passes."""
+
+
+@dataclass
+class Codeword:
+    """Some `slots` of a pass that begins at its stage's bit `start`. The `values` become known plane by plane."""
+
+    current: Pass
+    start: int
+    slots: range
+    values: Values
+    source: Callable[[], LlrSource]
+    known_planes: int = 0
+
+    def bit(self, plane: int) -> int:
+        """Return the bit of the stage at which a plane's block begins."""
+        return self.start + plane * self.current.size + self.slots.start
+
+    def copy(self) -> "Codeword":
+        return replace(self, values=self.values.copy())
+
+    def fill(self, find: Callable[[int, Callable[[], Llrs]], Bits | None]) -> None:
+        """Go up the planes as long as `find` returns their bits. It is given the plane, and a way to get its LLRs."""
+        source = self.source()
+        while (plane := self.known_planes) < self.current.planes:
+            if (bits := find(plane, functools.partial(source, plane, self.values))) is None:
+                break
+            add_plane(self.values, plane, bits)
+            self.known_planes += 1
+
+
+Coder = Callable[[list[Codeword]], Sequence[Job]]
+"""Given the codewords of a part, jobs that fill in all their values."""
+
+
+class Traversal:
+    """Leads a model through stages of `bits` in all, whose passes are divided as `parts_of` says."""
+
+    def __init__(
+        self, model: Model, shuffle: Shuffle, parts_of: Callable[[Pass], Parts], bits: int, workers: Workers
+    ) -> None:
+        self._model, self._parts_of, self._bits, self._workers = model, parts_of, bits, workers
+        self._partition = functools.lru_cache(3)(
+            lambda size, starts: partition(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)
+        )
         # Once it has freed a block this large, glibc keeps smaller ones, and temporaries stop faulting pages in.
         np.empty(_RECYCLED_BYTES, np.uint8)
 
-    def run(self, current: Pass, coder: Coder) -> Values:
-        """Go through a pass, and return its values in the order of their slots."""
-        if current.phase is None:
-            shuffled = coder(current, 0, lambda _, known: np.zeros(len(known), np.int16))
-            self._model.place(current, shuffled[self._shuffle.slots(current.size)])
-            return shuffled
+    def run(self, stage: Stage[Any], coder: Coder, plaintext: Words | None = None) -> None:
+        """Go through the next stage, and write what is found into a zeroed `plaintext` if there is one."""
+        for current, start in stage.starts():
+            shuffled = self._run_pass(current, start, coder)
+            if plaintext is not None:
+                pack(shuffled, current.planes, plaintext, start)
+            self._workers.advance(current.size * current.planes / self._bits)
 
-        parts = current.parts(self._model.parts)
-        starts = tuple(current.codewords[part[0]].start for part in parts)
-        jobs = [lambda: self._dealt(current.size, starts), lambda: self._model.begin(current)]
-        (indices, places), _ = self._workers.run(jobs)
-        shuffled = np.empty(current.size, np.uint16)
-        for codewords, (start, stop) in zip(parts, itertools.pairwise([*starts, current.size]), strict=True):
-            part = Part(indices[start:stop], places[start:stop], 256 * start // current.size)
-            self._run_part(current, codewords, part, coder, shuffled[start:stop])
+    def _run_pass(self, current: Pass, start: int, coder: Coder) -> Values:
+        parts, shuffled = self._parts_of(current), np.zeros(current.size, np.uint16)
+        starts = tuple(part[0].start for part in parts)
+        jobs = [lambda: self._partition(current.size, starts), lambda: self._model.begin(current)]
+        (indices, places), predictor = self._workers.run(jobs)
+        for first, part in zip(starts, parts, strict=True):
+            span, codewords = slice(first, part[-1].stop), []
+            prediction = predictor.predict(Part(indices[span], places[span], 256 * first // current.size))
+            for slots in part:
+                source = functools.partial(predictor.llrs, prediction, slice(slots.start - first, slots.stop - first))
+                codewords.append(Codeword(current, start, slots, shuffled[slots.start : slots.stop], source))
+            self._workers.run([*predictor.deferred(prediction), *coder(codewords)])
+            predictor.learn(prediction, shuffled[span])
+            del prediction, codewords, source  # The next part's prediction reuses this memory.
         return shuffled
-
-    def _run_part(self, current: Pass, codewords: range, part: Part, coder: Coder, values: Values) -> None:
-        prediction, first = self._model.predict(part), current.codewords[codewords[0]].start
-
-        def code(codeword: int) -> None:
-            places = slice(current.codewords[codeword].start - first, current.codewords[codeword].stop - first)
-            values[places] = coder(current, codeword, self._model.odds(prediction, places))
-
-        self._workers.run([*self._model.chores(prediction), *(functools.partial(code, each) for each in codewords)])
-        self._model.learn(prediction, values)
-
-
-def _deal(shuffle: Shuffle, size: int, starts: tuple[int, ...]) -> tuple[Indices, Indices]:
-    return deal(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)

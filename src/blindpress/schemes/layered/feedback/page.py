@@ -1,0 +1,94 @@
+"""The receiver's side of a pull. It alone decides how the page is divided and learned, and no file depends on that."""
+
+import functools
+import itertools
+from dataclasses import replace
+
+from blindpress.codes.polar import bits
+from blindpress.codes.polar.rateless import LONGEST_BLOCK
+from blindpress.container.page import TAG_BYTES, StoredPage
+from blindpress.crypto.secrets import PageSecrets
+from blindpress.errors import OfferError, TamperedError
+from blindpress.native.workers import Workers
+from blindpress.schemes.contract import Exchange
+from blindpress.schemes.layered.cipher import Cipher
+from blindpress.schemes.layered.decoder import new_model
+from blindpress.schemes.layered.feedback.asks import summary
+from blindpress.schemes.layered.feedback.decoder import StageDecoder
+from blindpress.schemes.layered.feedback.rates import RateEstimator, rate_model
+from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Parts, Pass
+from blindpress.schemes.layered.plan import Plan
+from blindpress.schemes.layered.sections import Form, Section
+from blindpress.schemes.layered.traversal import Traversal
+
+_CODEWORDS_PER_PAGE, _SHORTEST = 100, 4096
+_GROWTH, _PARTS = 3, 3  # A part is up to three times all before it, and a third of the pass; the last takes the rest.
+_PARTS_IN_ONE = 4  # About how many parts of a file a part of a pull stands for.
+_MOST_UNCODED = 256  # A pass of no more samples is not worth a request of its own.
+
+
+def pull(
+    outline: StoredPage, private: bytes, secrets: PageSecrets, offer: str | None, exchange: Exchange, workers: Workers
+) -> list[bytes]:
+    """Return each stage as the owner wrote it. Nothing is asked of a stage until the tag of the last has held.
+
+    Every block agrees with all that the relay said of it, so the tag also proves that each answer was true.
+    """
+    plan = Plan.of(outline)
+    names = [stage.offer for stage in plan.layout.stages[: len(outline.sections)]]
+    if offer not in (None, *names):
+        raise OfferError(f"a page does not hold the offer {offer!r}", f"choose from {', '.join(names)}")
+    stages, workers = plan.layout.stages[: names.index(offer or names[-1]) + 1], plan.workers_among(workers)
+    cipher, model, total = (
+        Cipher(stages, secrets),
+        rate_model(plan.layout.statistics),
+        sum(each.bits for each in stages),
+    )
+    parts_of = functools.partial(divide, outline.geometry.samples)
+
+    def is_coded(current: Pass) -> bool:
+        return current.size > _MOST_UNCODED and current.size * current.planes >= model.negligible * total
+
+    # A pull has few parts and waits on the link, so it adapts at once, and to every sample.
+    usual = plan.generation.adaptation
+    eager = replace(usual, subsampling=1, most_samples=_PARTS_IN_ONE * usual.most_samples, prompt_halves=2)
+    plan = replace(plan, generation=replace(plan.generation, adaptation=eager))
+    traversal, sections = Traversal(new_model(plan, workers), cipher.shuffle, parts_of, total, workers), []
+    estimator = RateEstimator(model, [parts_of(one) for stage in stages for one in stage.passes if is_coded(one)])
+    for index, (stage, claimed) in enumerate(zip(stages, outline.sections, strict=False)):
+        keystream, plaintext = cipher.keystream(stage), bits.new_words(stage.bits)
+        decoder = StageDecoder(bits.from_bytes(keystream), estimator, functools.partial(exchange, index), workers)
+        decoder.fetch_uncoded([(one, start, parts_of(one)) for one, start in stage.starts() if not is_coded(one)])
+        traversal.run(stage, decoder.coder, plaintext)
+        ciphertext = (bits.as_bytes(plaintext, stage.bits) ^ keystream).tobytes()
+        section = Section(stage, claimed[:TAG_BYTES], Form.UNMEASURED, ciphertext)
+        if summary(section) != claimed:  # A short check has let a wrong block through, as one page in thousands does.
+            section = replace(section, ciphertext=decoder.fetch_all(stage.bytes))
+        if not cipher.verifies(section, cipher.decrypt(section)):
+            raise TamperedError(f"the tag of the stage {stage.offer!r} does not match what the relay sent")
+        sections.append(section.encode())
+    return sections
+
+
+def divide(page_samples: int, current: Pass) -> Parts:
+    """Divide a pass into parts that grow, and those into codewords of a power of two, which need no padding.
+
+    Short codewords need relatively wide margins, so their length follows the size of the page. The first part is
+    small, since both the model and the estimates of rates learn most from it.
+
+    Examples
+    --------
+    >>> [[len(codeword) for codeword in part] for part in divide(512 * 768 * 3, Pass(24_576, 8, 0))]
+    [[2048], [4096], [8192], [8192, 2048]]
+    """
+    usual, edges = min(max(_power_of_two(page_samples // _CODEWORDS_PER_PAGE), _SHORTEST), LONGEST_BLOCK), [0]
+    while (start := edges[-1]) < (size := current.size):
+        length = max(min(_GROWTH * start or size // 16, size // _PARTS), SHORTEST_CODEWORD)
+        length -= length % min(usual, _power_of_two(length))
+        edges.append(start + length if size - start > 2 * length else size)
+    spans = itertools.pairwise(edges)
+    return [[range(at, min(at + usual, stop)) for at in range(start, stop, usual)] for start, stop in spans]
+
+
+def _power_of_two(number: int) -> int:
+    return (1 << number.bit_length()) >> 1

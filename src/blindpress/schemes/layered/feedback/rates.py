@@ -1,0 +1,204 @@
+"""How many bits the receiver asks for, when each request costs a round trip and each spare bit is wasted.
+
+The codewords of a pass are random samples of it, so what one of them cost predicts the next: a Kalman filter follows
+each plane, starting from the model's own expectation. The margin on top is set by a price in bits for one request,
+which rises as the page's allowance of requests runs down. Nothing here decides whether a decode is right.
+"""
+
+import collections
+import functools
+import json
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from blindpress.codes.polar.rateless import CHECK_BYTES, stream_bytes
+from blindpress.schemes.layered.feedback.asks import WHOLE
+from blindpress.schemes.layered.feedback.entropy import Entropy
+from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Parts
+
+REQUESTS_PER_PAGE = 142
+RATE_MODELS = Path(__file__).parents[1] / "trained" / "rate_models.json"
+
+_LOWEST_PRICE = 8
+
+Block = tuple[range, int]
+"""The slots of a codeword, and a plane."""
+
+
+class RateModel(NamedTuple):
+    """How the needs of one kind of page behave. ``python -m training.relay.rates`` fits them.
+
+    Attributes
+    ----------
+    gap, gap_power, gap_variance
+        What the code needs beyond a block's information: see `_Plane.need`.
+    scatter, slack
+        The deviation of that need, in step with the gap and in bits.
+    prior_error, error_memory
+        How far the context model's expectation errs, and the share of its last error that it repeats.
+    trend, drift, model_gain
+        How fast samples get cheaper through a pass, how far they stray from that, and the share of a change in the
+        context model's expectation that comes true.
+    price, scarcity_power, sharing_power
+        The price of a request: a factor, and the powers by which it follows their scarcity and the codewords served.
+    margin_scale, margin_offset
+        A factor on the first margin, and the deviations taken off it.
+    increment, prefetch_backoff
+        Factors on each further margin, and on what is held back from the next part.
+    negligible
+        A pass with less than this share of the page's bits is fetched as it is. This is set, not fitted.
+    """
+
+    gap: float
+    gap_power: float
+    gap_variance: float
+    scatter: float
+    slack: float
+    prior_error: float
+    error_memory: float
+    trend: float
+    drift: float
+    model_gain: float
+    price: float
+    scarcity_power: float
+    sharing_power: float
+    margin_scale: float
+    margin_offset: float
+    increment: float
+    prefetch_backoff: float
+    negligible: float
+
+
+@functools.cache
+def rate_model(name: str) -> RateModel:
+    return RateModel(**json.loads(RATE_MODELS.read_text())[name])
+
+
+class _Plane:
+    """The estimate for one plane of a pass: the information in a sample of the present part."""
+
+    def __init__(self, model: RateModel, expected: Entropy, last_error: float) -> None:
+        self._model, self._expected = model, expected.bits
+        self._set(*expected)
+        self._set(self._rate + model.error_memory * last_error * self._dispersion, expected.variance)
+        self._error = (model.prior_error * self._dispersion) ** 2
+        self.first_error: float | None = None
+
+    def need(self, size: int, age: float = 0) -> tuple[float, float]:
+        """Return the mean and the deviation of the outputs that a block needs, once the model is `age` older."""
+        model, (rate, error) = self._model, self._aged(age)
+        gap = model.gap * size * self._dispersion**model.gap_power
+        spread = size**2 * error + size * self._variance + model.scatter * gap**1.5 + model.slack**2
+        return size * rate + gap - model.prefetch_backoff * size * math.sqrt(error) * (age > 0), math.sqrt(spread)
+
+    def advance(self, age: float, expected: Entropy) -> None:
+        """Move on to the next part."""
+        rate, self._error = self._aged(age)
+        rate += self._model.model_gain * (expected.bits - self._expected - (rate - self._rate))
+        self._expected = expected.bits
+        self._set(rate, expected.variance)
+
+    def update(self, size: int, found: Entropy) -> None:
+        if self.first_error is None:
+            self.first_error = min(max((found.bits - self._expected) / (self._dispersion + 100 / size), -0.5), 0.5)
+        gain = self._error / (self._error + (found.variance + self._dispersion / 3) / size)
+        self._set(self._rate + gain * (found.bits - self._rate), found.variance)
+        self._error *= 1 - gain
+
+    def _set(self, rate: float, variance: float) -> None:
+        """Errors of every kind scale with the share of bits that are neither nearly certain nor nearly random."""
+        self._rate, self._variance = min(max(rate, 0), 1), variance
+        erasures = self._rate * (1 - self._rate) + 1e-5
+        self._dispersion = erasures * ((variance + 1e-5) / erasures) ** self._model.gap_variance
+
+    def _aged(self, age: float) -> tuple[float, float]:
+        rate = max(self._rate - self._model.trend * self._dispersion * age, 0)
+        return rate, self._error + (self._model.drift * self._dispersion * age) ** 2
+
+
+class RateEstimator:
+    """Chooses the `lengths` in bytes of the streams of a page's blocks, given the parts of each pass to be coded."""
+
+    def __init__(self, model: RateModel, passes: Sequence[Parts]) -> None:
+        self._model, self._later, self._requests = model, list(passes), 0
+        self._stake = sum(self._weight(part) for parts in passes for part in parts)
+        self._latest: dict[tuple[int, int], list[_Plane]] = {}
+        self._parts: Parts = []  # The present part, and the rest of its pass.
+        self._planes: list[_Plane] = []
+        self.lengths: dict[Block, int] = {}
+
+    def begin(self, channel: int, expected: Sequence[Entropy]) -> None:
+        """Start the next part, given what the model expects of each of its planes."""
+        if len(self._parts) > 1:
+            for plane, each in zip(self._planes, expected, strict=True):
+                plane.advance(self._age(), each)
+            self._parts = self._parts[1:]
+        else:
+            self._parts, self.lengths, kind = self._later.pop(0), {}, (channel, len(expected))
+            errors = [plane.first_error or 0 for plane in self._latest.get(kind, [])] or [0] * len(expected)
+            self._latest[kind] = self._planes = [
+                _Plane(self._model, *two) for two in zip(expected, errors, strict=True)
+            ]
+        self._stake -= self._weight(self._parts[0])
+        self._failures = collections.Counter[Block]()
+
+    def lengthen(self, stuck: Sequence[Block]) -> dict[Block, int]:
+        """Lengthen the blocks that are missing or did not decode, and those after them. Return the lengths they had."""
+        self._requests += 1
+        price, wanted, before = self._price(), {}, {}
+        for slots, first_plane in stuck:
+            share = price / len(stuck) ** self._model.sharing_power
+            for plane in range(first_plane, len(self._planes)):
+                wanted[slots, plane] = self._first_length(plane, len(slots), share, 0)
+            if (slots, first_plane) in self.lengths:
+                wanted[slots, first_plane] = self._further_length((slots, first_plane), len(slots), share)
+        for following in self._parts[1:2]:
+            share = price / len(following) ** self._model.sharing_power
+            length = functools.cache(functools.partial(self._first_length, price=share, age=self._age()))
+            for slots in following:
+                wanted |= {(slots, plane): length(plane, len(slots)) for plane in range(len(self._planes))}
+        for block, longer in wanted.items():
+            held = self.lengths.get(block)
+            if held is None or WHOLE != held < longer:
+                before[block], self.lengths[block] = held or 0, longer
+        return before
+
+    def update(self, block: Block, found: Entropy) -> None:
+        """Learn from a block that is decoded."""
+        self._planes[block[1]].update(len(block[0]), found)
+
+    def _age(self) -> float:
+        """Measure how much more the model will know at the next part. It learns as the logarithm of what it saw."""
+        now, then = (part[0].start + SHORTEST_CODEWORD for part in self._parts[:2])
+        return math.log(then / now)
+
+    def _weight(self, part: Sequence[range]) -> float:
+        """Weigh the bits that stand to be saved in a part, by requests that all its codewords share."""
+        return math.sqrt(len(part[0])) * len(part)
+
+    def _price(self) -> float:
+        """Return the worth in bits of one of the requests that are left."""
+        certain = (len(self._parts) - 1) // 2 + sum(-(-len(parts) // 2) for parts in self._later)  # Even if none fails.
+        size, spare = len(self._parts[0][0]), REQUESTS_PER_PAGE - self._requests - certain
+        deviation = sum(plane.need(size)[1] for plane in self._planes)
+        codewords_to_a_request = (self._stake + self._weight(self._parts[0])) / math.sqrt(size) / max(spare, 0.01)
+        return max(self._model.price * deviation * codewords_to_a_request**self._model.scarcity_power, _LOWEST_PRICE)
+
+    def _first_length(self, plane: int, size: int, price: float, age: float) -> int:
+        """Add the margin at which one more bit would save as much in failures as it costs."""
+        mean, deviation = self._planes[plane].need(size, age)
+        margin = (
+            self._model.margin_scale * math.sqrt(2 * math.log1p(price / (2.5 * deviation))) - self._model.margin_offset
+        )
+        length = CHECK_BYTES + max(math.ceil((mean + margin * deviation) / 8), 1)
+        return length if 8 * length < size else WHOLE
+
+    def _further_length(self, block: Block, size: int, price: float) -> int:
+        """Stride on after a failure, and faster after several, since the forecast was evidently wrong."""
+        stride = self._model.increment * math.sqrt(price * self._planes[block[1]].need(size)[1])
+        stride *= 1.6 ** self._failures[block]
+        self._failures[block] += 1
+        length = max(self.lengths[block] + math.ceil(stride / 8), self._first_length(block[1], size, price, 0))
+        return min(length, stream_bytes(size))

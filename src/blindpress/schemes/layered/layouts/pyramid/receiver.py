@@ -1,0 +1,30 @@
+"""From the passes of the pyramid to pixels."""
+
+from typing import Protocol, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from blindpress.images.bands import sample_type
+from blindpress.schemes.contract import Restored
+from blindpress.schemes.layered.layouts.pyramid.layout import Lattice, Pyramid
+from blindpress.schemes.layered.reader import Reader
+from blindpress.schemes.layered.shuffle import gather
+
+
+class Inferring(Protocol):
+    def infer(self, current: Lattice) -> NDArray[np.bool_]:
+        """Return the likeliest rows of a pass that was not sent. A model of documents must."""
+
+
+def restore(reader: Reader[Pyramid]) -> Restored:
+    """Put the samples in their places at the resolution of the last stage, and infer what its level lacks."""
+    geometry, offer, reduction = reader.plan.layout.geometry, reader.stages[-1].offer, reader.stages[-1].reduction
+    shape = -(-geometry.height // reduction), -(-geometry.width // reduction), geometry.channels
+    samples = np.zeros(shape, sample_type(2**geometry.depth - 1))
+    for current, values, slots in reader.passes():
+        gather(values, slots, samples[current.within(reduction)])
+    for stage in reader.plan.layout.stages[len(reader.stages) :]:
+        for current in stage.passes if stage.reduction == reduction else ():
+            samples[current.within()] = cast(Inferring, reader.caught_up().model).infer(current)
+    return Restored(samples, offer, exact=offer == "exact", verified=True, reduction=reduction)

@@ -1,1 +1,0 @@
-"""The models that predict each sample from those already decoded. The relay never imports this package."""
