@@ -18,7 +18,7 @@ from sparse_codec import jpeg_db
 
 import blindpress as bp
 from blindpress.images.quality import psnr_db
-from blindpress.receiver import qualities
+from blindpress.receiver.recipes import qualities
 
 
 def jpeg2000_db(picture: np.ndarray, size: float) -> float:

@@ -1,23 +1,24 @@
 """What the fuzzer runs: every parser of a file or a receipt, on input whose checksums and headers have been repaired.
 
 An input is a byte that chooses the action, then a file without its framing: pieces between separators. The harness
-frames them, and encrypts each page's metadata as anyone with the public key could. Anything but a `bp.Error` is a bug.
+frames them, and encrypts what anyone with the public key could. Anything but a `bp.Error` is a bug.
 """
 
 import contextlib
 import io
 
 import msgspec
+from PIL import Image
 
 import blindpress as bp
 from blindpress.container import records
-from blindpress.container.manifest import PREAMBLE, Manifest, PageHeader
+from blindpress.container.manifest import SIGNATURE, Manifest, PageHeader, Trailer
 from blindpress.container.reader import Container
 from blindpress.container.receipts import RECEIPT_PREAMBLE, read_receipt
 from blindpress.crypto.file_key import FileKey
 from blindpress.lab import samples
 
-RECEIPT, PAGE, SECTION = b"\xf0RECEIPT", b"\xf0PAGE", b"\xf0SECT"
+RECEIPT, ENDING, PAGE, SECTION = b"\xf0RECEIPT", b"\xf0END", b"\xf0PAGE", b"\xf0SECT"
 MOST_PIXELS_TO_DECODE = 1 << 16  # A larger page is within the limits, and merely slow.
 
 
@@ -30,17 +31,27 @@ def budget(data, _receipt, _key):
     assert len(bp.compress(data, max_bytes=len(data) * 3 // 4, threads=1)) <= len(data) * 3 // 4
 
 
+def extract(data, _receipt, key):
+    bp.rekey(bp.compress(data, pages=1, threads=1), key, recipients=key)
+
+
 def by_receipt(data, receipt, _key):
     bp.compress(data, receipt=receipt, threads=1)
 
 
 def decrypt(data, _receipt, key):
     bp.qualities(data, key)
-    bp.decrypt(data, key, threads=1)
+    bp.decrypt(data, key, max_pixels=MOST_PIXELS_TO_DECODE, threads=1).pages  # noqa: B018
 
 
 def salvage(data, _receipt, key):
-    bp.decrypt(data[: len(data) // 2] + data[len(data) // 2 + 1 :], key, salvage=True, threads=1)
+    bp.decrypt(
+        data[: len(data) // 2] + data[len(data) // 2 + 1 :],
+        key,
+        salvage=True,
+        max_pixels=MOST_PIXELS_TO_DECODE,
+        threads=1,
+    )
 
 
 def measure(data, _receipt, key):
@@ -49,10 +60,14 @@ def measure(data, _receipt, key):
 
 def tables(data, _receipt, _key):
     """Take every piece as a record, so that the fuzzer writes the tables itself."""
-    bp.info(PREAMBLE + b"".join(map(records.record, data.replace(PAGE, SECTION).split(SECTION))))
+    bp.info(
+        SIGNATURE
+        + bytes([1 + len(data) % 2])
+        + b"".join(map(records.record, data.replace(PAGE, SECTION).split(SECTION)))
+    )
 
 
-ACTIONS = [offers, budget, by_receipt, tables, decrypt, salvage, measure]
+ACTIONS = [offers, budget, extract, by_receipt, tables, decrypt, salvage, measure]
 
 
 def exercise(raw, key):
@@ -63,7 +78,7 @@ def exercise(raw, key):
         pixels = 0
         if action is not tables:
             data, receipt, pixels = framed(data, receipt, key)
-        if action in (decrypt, salvage, measure) and pixels > MOST_PIXELS_TO_DECODE:
+        if action is measure and pixels > MOST_PIXELS_TO_DECODE:
             return False
         action(data, receipt, key)
     except bp.Error:
@@ -73,16 +88,22 @@ def exercise(raw, key):
 
 def framed(body, measurements, key):
     """Return the file and the receipt that an input stands for, and its number of pixels."""
-    first, *pages = body.split(PAGE)
-    manifest = records.unpack(first, Manifest, "the manifest")
-    file_key = FileKey.unlock(manifest, key)[0]
+    body, _, ending = body.partition(ENDING)
+    (first, *pages), (plain, _, closing) = body.split(PAGE), ending.partition(SECTION)
+    manifest = Manifest.parse(2, first)
+    file_key = FileKey(key.unwrap(manifest.envelopes))
+    manifest = file_key.seal_manifest(msgspec.structs.replace(manifest, plain_size=len(plain)), manifest.metadata)
     parts, pixels = [manifest.encode()], 0
     for page in pages:
         first, *sections = page.split(SECTION)
         header = records.unpack(first, PageHeader, "a header")
         pixels += abs(header.geometry.pixels)
         parts += [file_key.seal_header(header, header.metadata).encode(), records.table(list(map(len, sections)))]
+        parts += [records.record(b"")] * manifest.signed
         parts += [section + records.checksum(section) for section in sections if section]
+    chunk = file_key.seal_chunk(0, plain)
+    parts += [chunk + records.checksum(chunk)] * bool(manifest.held_plain_size)
+    parts += [Trailer(file_key.seal_trailer(closing)).encode()] * manifest.has_trailer
     receipt = RECEIPT_PREAMBLE + b"".join(map(records.record, [manifest.digest(), *measurements.split(SECTION)]))
     return b"".join(parts), receipt, pixels
 
@@ -90,13 +111,24 @@ def framed(body, measurements, key):
 def unframed(data, key, receipt=None):
     """Turn a file, and perhaps its receipt, into an input less its first byte."""
     container = Container(io.BytesIO(data))
-    file_key = FileKey.unlock(container.manifest, key)[0]
-    pages = [msgspec.msgpack.encode(container.manifest)]
+    file_key, metadata = FileKey.unlock(container.manifest, key)
+    pages = [
+        msgspec.msgpack.encode(
+            msgspec.structs.astuple(msgspec.structs.replace(container.manifest, metadata=metadata))[:-1]
+        )
+    ]
     for header, page in container.pages():
         plain = msgspec.structs.replace(header, metadata=file_key.open_header(header))
         pages.append(SECTION.join([msgspec.msgpack.encode(plain), *page.sections]))
     measurements = read_receipt(io.BytesIO(receipt), container.manifest) if receipt else []
-    return PAGE.join(pages) + RECEIPT + SECTION.join(measurements)
+    plain = b"".join(file_key.open_chunk(0, chunk) for chunk in container.chunks())
+    closing = file_key.open_trailer(container.trailer.metadata) if container.trailer else b""
+    return PAGE.join(pages) + ENDING + plain + SECTION + closing + RECEIPT + SECTION.join(measurements)
+
+
+def _saved(picture, image_format, **settings):
+    Image.fromarray(picture).save(file := io.BytesIO(), image_format, **settings)
+    return file.getvalue()
 
 
 def seeds(key, schemes):
@@ -109,6 +141,8 @@ def seeds(key, schemes):
         "sparse": [(grey, "exact")],
         "deepnc": [(colour, "exact")],
     }
+    originals = [(_saved(scan, "TIFF", compression=coding), "none") for coding in ("raw", "group3", "group4")]
+    kinds["layered"] += [*originals, (_saved(colour, "BMP"), "none"), (b"no picture " * 20, "exact")]
     for scheme in schemes:
         for image, offered in kinds[scheme]:
             sealed = bp.encrypt(image, key, scheme=scheme, offers=offered, allow_leakage=True)

@@ -16,13 +16,19 @@ def take_apart(data):
     return container.manifest, [(header, list(page.sections)) for header, page in container.pages()]
 
 
-def put_together(manifest, pages):
+def ending(data):
+    """Return what follows a file's last page: its plain bytes and its trailer."""
+    container = Container(io.BytesIO(data))
+    return data[max((entry.end for entry in container.entries()), default=container.first_page) :]
+
+
+def put_together(manifest, pages, end=b""):
     """Undo `take_apart`, with fresh checksums."""
     file = io.BytesIO()
     file.write(manifest.encode())
-    for header, sections in pages:
-        write_page(file, header, sections)
-    return file.getvalue()
+    for header, sections, *proof in pages:
+        write_page(file, header, sections, *proof)
+    return file.getvalue() + end
 
 
 def flipped(data, position, bit=0):

@@ -19,6 +19,7 @@ from blindpress.errors import (
     MissingExtraError,
     OfferError,
     RelayError,
+    SignerError,
     TamperedError,
     TooFewBitsError,
     UsageError,
@@ -28,19 +29,31 @@ from blindpress.errors import (
 if TYPE_CHECKING:
     from blindpress import restore, sparse
     from blindpress.crypto.keys import Key
-    from blindpress.owner import encrypt, encrypt_to
-    from blindpress.receiver import Decryption, decrypt, qualities, receipt, verify
-    from blindpress.relay import Info, compress, compress_to, info
-    from blindpress.result import Result, Verdict
+    from blindpress.owner.recipes import encrypt, encrypt_to
+    from blindpress.receiver.decryption import Decryption
+    from blindpress.receiver.recipes import decrypt, qualities, receipt
+    from blindpress.receiver.result import Result
+    from blindpress.receiver.verdict import Verdict
+    from blindpress.receiver.verifying import verify
+    from blindpress.rekeying.recipes import rekey, rekey_to
+    from blindpress.relay import compress, compress_to, info
+    from blindpress.schemes.survey import Info
     from blindpress.service.http.client import Client
     from blindpress.service.http.server import serve
+    from blindpress.service.listing import list_files
 
 _HOMES = {
     "crypto.keys": ["Key"],
-    "owner": ["encrypt", "encrypt_to"],
-    "relay": ["Info", "compress", "compress_to", "info"],
-    "receiver": ["Decryption", "decrypt", "qualities", "receipt", "verify"],
-    "result": ["Result", "Verdict"],
+    "owner.recipes": ["encrypt", "encrypt_to"],
+    "relay": ["compress", "compress_to", "info"],
+    "receiver.decryption": ["Decryption"],
+    "receiver.recipes": ["decrypt", "qualities", "receipt"],
+    "receiver.result": ["Result"],
+    "receiver.verdict": ["Verdict"],
+    "receiver.verifying": ["verify"],
+    "rekeying.recipes": ["rekey", "rekey_to"],
+    "schemes.survey": ["Info"],
+    "service.listing": ["list_files"],
     "service.http.client": ["Client"],
     "service.http.server": ["serve"],
 }
@@ -49,8 +62,9 @@ _SUBPACKAGES = ["restore", "sparse"]
 __all__ = [
     "BadKeyError", "Client", "DamagedError", "Decryption", "Error", "FileAccessError", "FormatError", "ImageError",
     "Info", "Key", "LeakageError", "LimitError", "MismatchError", "MissingExtraError", "OfferError", "RelayError",
-    "Result", "TamperedError", "TooFewBitsError", "UsageError", "Verdict", "WrongKeyError", "compress", "compress_to",
-    "decrypt", "encrypt", "encrypt_to", "info", "qualities", "receipt", "restore", "serve", "sparse", "verify",
+    "Result", "SignerError", "TamperedError", "TooFewBitsError", "UsageError", "Verdict", "WrongKeyError", "compress",
+    "compress_to", "decrypt", "encrypt", "encrypt_to", "info", "list_files", "qualities", "receipt", "rekey",
+    "rekey_to", "restore", "serve", "sparse", "verify",
 ]  # fmt: skip
 
 

@@ -70,10 +70,16 @@ class TamperedError(Error):
     remedy = "do not trust this copy; fetch the file from another source"
 
 
-class MismatchError(Error):
-    """The file decrypts, but not to the image that it was compared with."""
+class SignerError(Error):
+    """The file is whole, but none of the given signers signed it."""
 
-    remedy = "keep the image: this file does not stand in for it"
+    remedy = "do not trust it, or add its signer's public key to the signers"
+
+
+class MismatchError(Error):
+    """The file decrypts, but not to the original that it was compared with."""
+
+    remedy = "keep the original: this file does not stand in for it"
 
 
 class OfferError(Error):

@@ -7,6 +7,18 @@ Item = TypeVar("Item")
 Progress = Callable[[float], object]
 
 
+def rising(progress: Progress | None) -> Progress | None:
+    """Hide the steps back of a job that may start again."""
+    highest = 0.0
+
+    def report(fraction: float) -> None:
+        nonlocal highest
+        if progress and fraction >= highest:
+            progress(highest := fraction)
+
+    return progress and report
+
+
 class Meter:
     """Turns the fractions of a page that a scheme reports into the fraction of a file that is finished.
 
@@ -23,7 +35,7 @@ class Meter:
 
     def __init__(self, progress: Progress | None, page_count: int) -> None:
         self._progress = progress
-        self._page_count = page_count
+        self._page_count = max(page_count, 1)
         self._begun = 0
         self._finished = 0.0
 
@@ -32,6 +44,15 @@ class Meter:
         if self._progress:
             self._progress(self._finished / self._page_count)
 
+    def begin(self, count: int) -> None:
+        """Let the fraction rise by as many more pages."""
+        self._begun += count
+
+    def finish(self) -> None:
+        """Count as done the pages that needed no work."""
+        self._begun = self._page_count
+        self.advance(self._page_count)
+
     def over(self, pages: Iterable[Item]) -> Iterator[Item]:
         for (page,) in self.over_groups([page] for page in pages):
             yield page
@@ -39,6 +60,6 @@ class Meter:
     def over_groups(self, groups: Iterable[list[Item]]) -> Iterator[list[Item]]:
         """Follow pages that are worked on several at once."""
         for group in groups:
-            self._begun += len(group)
+            self.begin(len(group))
             yield group
             self.advance(len(group))

@@ -1,28 +1,28 @@
 """The relay's recipes, which take no key: `compress` and `info`."""
 
 import io
-import itertools
 import math
-from collections.abc import Iterable, Iterator, Sequence
+import numbers
+from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
-import msgspec
-
+from blindpress import files
+from blindpress.arguments import check_types
+from blindpress.container import ranges
+from blindpress.container.manifest import Manifest, PageHeader
 from blindpress.container.page import StoredPage
 from blindpress.container.reader import Container
 from blindpress.container.receipts import read_receipt
-from blindpress.container.records import body_size, section_cost
-from blindpress.container.writer import write_page
+from blindpress.container.writer import rewrite
 from blindpress.errors import OfferError, UsageError
 from blindpress.files import Readable, open_input
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
 from blindpress.schemes import registry
-from blindpress.schemes.budget import best_that_fit
 from blindpress.schemes.contract import Cut, Relay
+from blindpress.schemes.survey import Info, Survey
 
-# `section_cost` leaves out the table's own checksum and length, which takes up to three bytes.
-_TABLE_BYTES = body_size([]) + 2
+_STORED_HINT = "compress it as it is; for offers, encrypt a picture with --images-only"
 
 
 def compress(sealed: Readable, **options: Any) -> bytes:
@@ -40,6 +40,7 @@ def compress_to(
     receipt: Readable | None = None,
     bpp: float | None = None,
     max_bytes: int | None = None,
+    pages: ranges.Selection | None = None,
     threads: int | None = None,
     progress: Progress | None = None,
     **options: Any,
@@ -59,6 +60,8 @@ def compress_to(
     bpp, max_bytes
         The most that the whole file may take, in bits for each pixel or in bytes. The best offers that fit are
         taken; if none does, the cut is blind, and the receiver gets as much as verifies.
+    pages
+        Extract these pages, as `info` numbers them: ``3``, ``"2-4,7"`` or ``[2, 3]``.
     threads
         Defaults to every usable core.
     progress
@@ -66,27 +69,50 @@ def compress_to(
     **options
         Settings of the file's scheme.
     """
+    check_types(offer=(offer, str | None), progress=(progress, Callable | None))
     if sum(choice is not None for choice in (offer, receipt, bpp, max_bytes)) > 1:
         raise UsageError("offer, receipt, bpp and max_bytes each choose the cut", "give only one of them")
+    sink = files.Sink(output)
     with open_input(sealed) as file:
         container = Container(file)
-        scheme = registry.stored(container.manifest.scheme)
-        relay, settings = scheme.relay(), scheme.options("Compress", options)
-        budget = _budget(container, bpp, max_bytes)
+        scheme, held = registry.stored(container.manifest.scheme), _held(container.manifest, pages)
+        settings, budget = scheme.options("Compress", options), _budget(container, held, bpp, max_bytes)
+        if not held and offer not in (None, "exact"):
+            raise OfferError(f"the file is stored as it is, and has no offer {offer!r}", _STORED_HINT)
+        requests, whole = dict[int, Cut](), offer in (None, "exact")
         if budget is not None:
-            requests: Iterable[Cut | None] = _fit(container, relay, budget)
+            requests, whole = Survey(container, held).fit(budget)
         elif receipt is not None:
             requests = _follow(receipt, container, scheme)
-        else:
-            requests = itertools.repeat(None, container.manifest.page_count)
-        meter = Meter(progress, container.manifest.page_count)
-        size = output.write(container.manifest.encode())
+        meter = Meter(progress, len(held))
+
+        def cut(workers: Workers) -> Iterator[tuple[PageHeader, StoredPage]]:
+            for entry in meter.over(entry for entry in container.entries() if entry.header.index in held):
+                page, index = container.load(entry), entry.header.index
+                request = requests.get(index) or _take(scheme.relay(), page, index, offer, by_options=bool(options))
+                yield entry.header, scheme.cut(page, request, settings, workers)
+
         with Workers(threads, meter.advance) as workers:
-            for (header, page), request in zip(meter.over(container.pages()), requests, strict=True):
-                request = request or _take(relay, page, header.index, offer, by_options=bool(options))
-                size += write_page(output, header, relay.cut(page, request, settings, workers))
-        if budget is not None and size > budget:
-            raise OfferError(f"the smallest cut takes {size:,} bytes, and only {budget:,} are allowed", "allow more")
+            rewrite(sink, container, container.manifest.holding(held, plain=whole), cut(workers))
+        meter.finish()
+        if budget is not None and sink.size > budget:
+            raise OfferError(
+                f"the smallest cut takes {sink.size:,} bytes, and only {budget:,} are allowed", "allow more"
+            )
+
+
+def _held(manifest: Manifest, pages: ranges.Selection | None) -> set[int]:
+    held = set(manifest.held)
+    if pages is None:
+        return held
+    chosen = set(ranges.select(pages, manifest.page_count))
+    if manifest.version == 1 and chosen != held:
+        raise OfferError("a file of version 1 cannot lose pages", "have the key holder run rekey --fresh on it")
+    if not chosen <= held:
+        raise OfferError(
+            f"the file holds only {ranges.spelled(manifest.held, manifest.page_count)}", "choose from those"
+        )
+    return chosen
 
 
 def _take(relay: Relay, page: StoredPage, index: int, offer: str | None, by_options: bool) -> Cut:
@@ -103,97 +129,30 @@ def _take(relay: Relay, page: StoredPage, index: int, offer: str | None, by_opti
     return Cut(offer=offer)
 
 
-def _follow(receipt: Readable, container: Container, scheme: registry.Scheme) -> Iterator[Cut]:
+def _follow(receipt: Readable, container: Container, scheme: registry.Scheme) -> dict[int, Cut]:
     if not scheme.receipts:
         raise UsageError(f"the {scheme.name} scheme takes no receipts", "give a rate")
     with open_input(receipt) as file:
-        for measurement in read_receipt(file, container.manifest):
-            yield Cut(receipt=measurement)
+        measurements = list(read_receipt(file, container.manifest))
+    return {index: Cut(receipt=each) for index, each in zip(container.manifest.held, measurements, strict=True)}
 
 
-def _budget(container: Container, bpp: float | None, max_bytes: int | None) -> int | None:
+def _budget(container: Container, held: set[int], bpp: float | None, max_bytes: int | None) -> int | None:
     for name, value in (("bpp", bpp), ("max_bytes", max_bytes)):
-        if value is not None and (isinstance(value, str) or not 0 < value < 1e18):
+        if value is not None and not (isinstance(value, numbers.Real) and 0 < float(value) < 1e18):
             raise UsageError(f"{name} is {value!r}", "give a number above 0")
-    if bpp is not None:
-        return math.floor(bpp * sum(entry.header.geometry.pixels for entry in container.entries()) / 8)
-    return None if max_bytes is None else int(max_bytes)
-
-
-class _Survey:
-    """One pass over a file: what no cut can shrink, and the size of each page's table and sections by offer."""
-
-    def __init__(self, container: Container, relay: Relay) -> None:
-        self.fixed_bytes = container.first_page
-        self.pages: list[PageSummary] = []
-        self.offers: list[dict[str, int]] = []
-        for header, page in container.pages():
-            shape = header.geometry
-            self.fixed_bytes += len(header.encode())
-            self.offers.append({offer.name: body_size(offer.section_sizes) for offer in relay.offers(page)})
-            size = sum(section_cost(len(section)) for section in page.sections)
-            self.pages.append(
-                PageSummary(shape.width, shape.height, shape.channels, shape.depth, page.model.hex(), size)
-            )
-        self.pixels = [page.width * page.height for page in self.pages]
-
-
-def _fit(container: Container, relay: Relay, budget: int) -> Sequence[Cut]:
-    survey = _Survey(container, relay)
-    choices = best_that_fit([list(offers.values()) for offers in survey.offers], budget - survey.fixed_bytes)
-    if choices is not None:
-        return [Cut(offer=list(offers)[choice]) for offers, choice in zip(survey.offers, choices, strict=True)]
-    headers = survey.fixed_bytes + _TABLE_BYTES * len(survey.pages)
-    if budget <= headers:
-        raise OfferError(f"the headers alone take {headers:,} bytes, and only {budget:,} are allowed", "allow more")
-    total = sum(survey.pixels)
-    return [Cut(max_bytes=(budget - headers) * pixels // total) for pixels in survey.pixels]
-
-
-class PageSummary(msgspec.Struct, frozen=True):
-    """A page's public shape, the hash of its model, and the bytes of its sections."""
-
-    width: int
-    height: int
-    channels: int
-    depth: int
-    model: str
-    bytes: int
-
-
-class OfferSummary(msgspec.Struct, frozen=True, omit_defaults=True):
-    """An offer that every page holds, and the whole file that it gives. Only a key holder learns `psnr_db`."""
-
-    name: str
-    bytes: int
-    bpp: float
-    psnr_db: float | None = None
-
-
-class Info(msgspec.Struct, frozen=True):
-    """What anyone can read in a file. `id` stays the same however it is cut; `offers` go from worst to best."""
-
-    id: str
-    scheme: str
-    bytes: int
-    bpp: float
-    pages: list[PageSummary]
-    offers: list[OfferSummary]
+    if bpp is None:
+        return None if max_bytes is None else int(max_bytes)
+    if not held:
+        raise OfferError("the file is stored as it is, and cannot be cut to a rate", _STORED_HINT)
+    return math.floor(
+        bpp * sum(each.header.geometry.pixels for each in container.entries() if each.header.index in held) / 8
+    )
 
 
 def info(sealed: Readable) -> Info:
     """Test a file's checksums and describe it. Without the key, nothing here is authenticated."""
     with open_input(sealed) as file:
         container = Container(file)
-        survey = _Survey(container, registry.stored(container.manifest.scheme).relay())
-    pixels = sum(survey.pixels)
-    common = [name for name in survey.offers[0] if all(name in offers for offers in survey.offers)]
-    sizes = {name: survey.fixed_bytes + sum(offers[name] for offers in survey.offers) for name in common}
-    return Info(
-        id=container.manifest.digest().hex(),
-        scheme=container.manifest.scheme,
-        bytes=container.records.size,
-        bpp=8 * container.records.size / pixels,
-        pages=survey.pages,
-        offers=[OfferSummary(name, size, 8 * size / pixels) for name, size in sizes.items()],
-    )
+        container.check()
+        return Survey(container).info()

@@ -86,7 +86,7 @@ def test_keys_come_from_flags_files_and_the_environment(desk, command, key, monk
     assert "no key was given" in command("verify page.blind").err
     for setting in ("my.key", other.export().decode()):
         monkeypatch.setenv("BLINDPRESS_KEY", setting)
-        assert command("verify page.blind").out == '"page.blind" is exact and verified\n'
+        assert command("verify page.blind").out == '"page.blind" is exact and verified: identical to the original\n'
     assert command("keygen --public my.key").out == f"{key.recipient}\n"
 
 
@@ -117,7 +117,7 @@ def test_a_lossy_result_says_so_and_can_be_refused(desk, command):
     command("compress small.blind --offer half -o half.blind")
     assert command("decrypt half.blind -k my.key -o half.png --require exact").status == 1
     status, _, err = command("decrypt half.blind -k my.key -o half.png")
-    assert (status, err) == (0, "blindpress: the result is lossy (half) and verified\n")
+    assert (status, err) == (0, "blindpress: the result is lossy (half) and verified: less than the original\n")
     assert command("verify half.blind -k my.key --against page.tif").status == 1
 
 

@@ -10,13 +10,14 @@ from support import flipped, put_together, take_apart
 
 import blindpress as bp
 from blindpress.container import limits, records
-from blindpress.container.manifest import PREAMBLE, Manifest, PageHeader
+from blindpress.container.manifest import SIGNATURE, Manifest, PageHeader
 from blindpress.container.page import Geometry
 from blindpress.container.reader import Container
 from blindpress.container.receipts import read_receipt, write_receipt
 from blindpress.container.salvage import surviving_entries
 
-MANIFEST = Manifest("layered", 1, b"key", b"name")
+PREAMBLE = SIGNATURE + b"\x02"
+MANIFEST = Manifest("layered", 1, commitment=b"hash", metadata=b"name", envelopes=(b"key",))
 HEADER = PageHeader(Geometry(2, 300, 1, 1), 0, b"m", b"p", b"secret")
 
 
@@ -38,8 +39,8 @@ def test_the_bytes_are_those_of_the_specification():
 
     assert put_together(MANIFEST, [(HEADER, [b"abc", b"", bytes(200)])]) == b"".join(
         [
-            b"\x89BLP\x01",
-            checked(b"\x15\x94\xa7layered\x01\xc4\x03key\xc4\x04name"),
+            b"\x89BLP\x02",
+            checked(b"\x20\x99\xa7layered\x01\x00\xc2\xc2\xc4\x04hash\xc4\x04name\x91\xc4\x03key\xc0"),
             checked(b"\x17\x95\x94\x02\xcd\x01\x2c\x01\x01\x00\xc4\x01m\xc4\x01p\xc4\x06secret"),
             checked(b"\x04\x03\x00\xc8\x01"),
             checked(b"abc"),
@@ -104,12 +105,18 @@ def test_any_payloads_with_good_checksums_give_only_our_errors(payloads, real_ma
 )
 def test_a_manifest_has_one_spelling(payload):
     with pytest.raises(bp.DamagedError, match="manifest is malformed"):
-        check(PREAMBLE + records.record(payload))
+        check(SIGNATURE + b"\x01" + records.record(payload))
+
+
+@pytest.mark.parametrize("runs", [(), ((1, 1),), ((0, 2), (2, 3)), ((2, 3), (0, 1)), ((0, 4),)])
+def test_the_pages_of_an_extract_have_one_spelling(runs):
+    with pytest.raises(bp.DamagedError, match="manifest is malformed"):
+        check(replace(MANIFEST, page_count=3, runs=runs).encode())
 
 
 def test_a_later_version_and_a_foreign_file_say_what_they_are():
-    with pytest.raises(bp.FormatError, match="version 2"):
-        check(b"\x89BLP\x02" + bytes(100))
+    with pytest.raises(bp.FormatError, match="version 3"):
+        check(b"\x89BLP\x03" + bytes(100))
     with pytest.raises(bp.FormatError, match="not a blindpress file"):
         check(b"\x89PNG\r\n\x1a\n")
 
@@ -125,7 +132,7 @@ def test_a_receipt_is_whole_and_fits_one_file():
     receipt = file.getvalue()
     assert list(read_receipt(io.BytesIO(receipt), MANIFEST)) == [b"lengths"]
     with pytest.raises(bp.OfferError, match="another file"):
-        list(read_receipt(io.BytesIO(receipt), replace(MANIFEST, wrapped_key=b"other")))
+        list(read_receipt(io.BytesIO(receipt), replace(MANIFEST, commitment=b"other")))
     for position in range(len(receipt)):
         for damaged in (receipt[:position], flipped(receipt, position), receipt + b"\0"):
             with pytest.raises(bp.FormatError):

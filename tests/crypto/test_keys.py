@@ -15,7 +15,7 @@ from support import take_apart
 
 import blindpress as bp
 from blindpress.crypto.file_key import FileKey
-from blindpress.crypto.keys import load_recipients, public_keys, wrap
+from blindpress.crypto.recipients import load_recipients, public_keys, wrap
 from blindpress.crypto.secrets import PageSecrets
 
 needs_age = pytest.mark.skipif(not shutil.which("age") and not os.environ.get("CI"), reason="age is not installed")
@@ -42,7 +42,7 @@ def test_a_key_file_is_read_however_it_was_saved(key, saved):
 
 def test_any_identity_in_a_file_opens_a_message(key):
     both = bp.Key.parse(bp.Key.generate().export() + key.export())
-    assert both.unwrap(wrap(b"secret", [key.recipient])) == b"secret"
+    assert both.unwrap([wrap(b"secret", [key.recipient])]) == b"secret"
 
 
 def test_every_recipient_can_decrypt_and_no_one_else(key, scan):
@@ -61,13 +61,13 @@ def test_ssh_keys_work_from_either_half(generate):
     secret, public = ssh_pair(generate())
     key = bp.Key.parse(secret.replace(b"\n", b"\r\n"))
     for recipients in (public, key):
-        assert key.unwrap(wrap(b"secret", public_keys(recipients))) == b"secret"
+        assert key.unwrap([wrap(b"secret", public_keys(recipients))]) == b"secret"
 
 
 def test_an_ssh_key_may_have_a_passphrase():
     protection = ssh.PrivateFormat.OpenSSH.encryption_builder().kdf_rounds(1).build(b"open sesame")
     secret, public = ssh_pair(ed25519.Ed25519PrivateKey.generate(), protection)
-    assert bp.Key.parse(secret, lambda: "open sesame").unwrap(wrap(b"secret", [public])) == b"secret"
+    assert bp.Key.parse(secret, lambda: "open sesame").unwrap([wrap(b"secret", [public])]) == b"secret"
     for wrong in (None, "", "open barley"):
         with pytest.raises(bp.BadKeyError, match="passphrase"):
             bp.Key.parse(secret, wrong)
@@ -105,7 +105,7 @@ def test_what_is_no_key_is_refused_without_showing_it(key):
 def test_a_recipients_file_has_comments_and_mixed_kinds(key, tmp_path):
     _, public = ssh_pair(ed25519.Ed25519PrivateKey.generate())
     (tmp_path / "team").write_bytes(f"# team\r\n{key.recipient}\r\n\r\n{public}\r\n{key.recipient}\r\n".encode())
-    assert load_recipients(tmp_path / "team") == [key.recipient, public]
+    assert load_recipients(tmp_path / "team") == [key.recipient, public.removesuffix(" someone@somewhere")]
 
 
 def test_a_key_file_is_private_and_never_replaced(key, tmp_path):
@@ -118,19 +118,18 @@ def test_a_key_file_is_private_and_never_replaced(key, tmp_path):
 
 def test_keys_are_derived_as_specified(key, book):
     manifest, pages = take_apart(book)
-    secret, header = key.unwrap(manifest.wrapped_key), pages[2][0]
+    secret, header = key.unwrap(manifest.envelopes), pages[2][0]
 
-    def derive(salt, purpose):
-        return HKDF(hashes.SHA256(), 32, salt, b"blindpress 1 " + purpose).derive(secret)
+    def derive(purpose):
+        return HKDF(hashes.SHA256(), 32, None, b"blindpress 2 " + purpose).derive(secret)
 
     file_key, metadata = FileKey.unlock(manifest, key)
+    assert manifest.commitment == derive(b"commitment")
     index = bytes(7) + b"\x02"
-    assert (
-        AESGCM(derive(None, b"manifest")).decrypt(bytes(12), manifest.metadata, manifest.associated_data()) == metadata
-    )
-    cipher = AESGCM(derive(manifest.digest(), b"header" + index))
+    assert AESGCM(derive(b"manifest")).decrypt(bytes(12), manifest.metadata, manifest.associated_data()) == metadata
+    cipher = AESGCM(derive(b"header" + index))
     assert cipher.decrypt(bytes(12), header.metadata, header.associated_data()) == file_key.open_header(header)
-    assert PageSecrets(derive(manifest.digest(), b"page" + index)).tag("x") == file_key.page_secrets(2).tag("x")
+    assert PageSecrets(derive(b"page" + index)).tag("x") == file_key.page_secrets(2).tag("x")
 
 
 def test_a_keystream_can_be_entered_anywhere():
@@ -149,6 +148,6 @@ def test_age_and_blindpress_open_each_others_messages(maker, tmp_path, scan):
             ssh_pair(ed25519.Ed25519PrivateKey.generate())[0] if maker == "ssh" else bp.Key.generate().export()
         )
     key = bp.Key.load(path)
-    wrapped = take_apart(bp.encrypt(scan, key, offers="none"))[0].wrapped_key
-    assert subprocess.check_output(["age", "-d", "-i", path], input=wrapped) == key.unwrap(wrapped)
-    assert key.unwrap(subprocess.check_output(["age", "-r", key.recipient], input=b"secret")) == b"secret"
+    wrapped = take_apart(bp.encrypt(scan, key, offers="none"))[0].envelopes[0]
+    assert subprocess.check_output(["age", "-d", "-i", path], input=wrapped) == key.unwrap([wrapped])
+    assert key.unwrap([subprocess.check_output(["age", "-r", key.recipient], input=b"secret")]) == b"secret"

@@ -44,9 +44,15 @@ def saved(image, format, **settings):
     return file.getvalue()
 
 
-def read(image, **options):
-    with open_image(image, **options) as source:
+def read(image):
+    with open_image(image) as source:
         return list(source)
+
+
+def extras(image):
+    """Return, in words, what a file holds besides its pages."""
+    with open_image(image) as source:
+        return ", ".join(source.account().extras)
 
 
 def written(pages, format, info=None, **options):

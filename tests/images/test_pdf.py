@@ -4,7 +4,7 @@ import imagecodecs
 import numpy as np
 import pikepdf
 import pytest
-from images.pictures import noise, paletted, plain, read, saved, shown, trip, written
+from images.pictures import extras, noise, paletted, plain, read, saved, shown, trip, written
 from pikepdf import Array, Dictionary, Name
 from PIL import Image
 
@@ -71,6 +71,7 @@ SCANS = {
 def test_a_scan_renders_the_same_after_two_trips(kind):
     source = SCANS[kind]()
     result = trip(trip(source))
+    assert not extras(source)
     np.testing.assert_array_equal(shown(result), shown(source))
     with pikepdf.open(io.BytesIO(result), attempt_recovery=False) as document:
         assert document.check_pdf_syntax() == []
@@ -106,15 +107,14 @@ def with_signature(document, page):
         (lambda: picture(plain(), Mask=[0, 9]), "masked"),
     ],
 )
-def test_anything_more_than_pictures_is_refused_unless_images_only(make, words):
+def test_anything_more_than_pictures_is_named(make, words):
     source = make()
-    with pytest.raises(ImageError, match=f"{words}.*--images-only"):
-        read(source)
-    np.testing.assert_array_equal(read(source, images_only=True)[0].samples, noise())
+    assert words in extras(source)
+    np.testing.assert_array_equal(read(source)[0].samples, noise())
 
 
 def test_a_password_or_a_lack_of_pictures_is_named():
     with pytest.raises(ImageError, match="password"):
         read(edited(lambda *_: None, encryption=pikepdf.Encryption(user="secret", owner="secret")))
-    with pytest.raises(ImageError, match="not a scan"):
-        read(drawing(b"0 0 9 9 re f"), images_only=True)
+    with pytest.raises(ImageError, match="no pictures"):
+        read(drawing(b"0 0 9 9 re f"))

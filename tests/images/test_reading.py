@@ -14,6 +14,7 @@ from images.pictures import assert_same, noise, paletted, plain, read, saved, sh
 from PIL import Image
 
 from blindpress.errors import FileAccessError, ImageError, LimitError, UsageError
+from blindpress.images.formats.contract import LOSSY
 from blindpress.images.page import Page, PageInfo
 from blindpress.images.reading import open_image
 from blindpress.images.resolution import Resolution
@@ -38,7 +39,7 @@ def test_every_way_to_give_an_image_reads_the_same(tmp_path):
         ways = [path, str(path), data, io.BytesIO(data), pipe, image, np.asarray(image), np.asfortranarray(bits)]
         assert_same(read(ways), [plain(1, 1)] * len(ways))
     with open_image(path) as source:
-        assert (source.info.name, source.info.format, source.lossy_bytes) == (path.name, "png", None)
+        assert (source.info.name, source.info.format) == (path.name, "png")
 
 
 def test_a_tiff_is_read_from_a_file_that_has_no_name():
@@ -49,11 +50,11 @@ def test_a_tiff_is_read_from_a_file_that_has_no_name():
             assert [np.asarray(page).tolist() for page in source] == [[[7, 7, 7]] * 2]
 
 
-def test_a_name_that_is_not_unicode_is_kept_as_text(tmp_path):
+def test_a_name_that_is_not_unicode_is_kept(tmp_path):
     path = tmp_path / os.fsdecode(b"caf\xe9.png")
     path.write_bytes(saved(noise(), "PNG"))
     with open_image(path) as source:
-        assert source.info.name == "caf?.png"
+        assert source.info.name == path.name
 
 
 @pytest.mark.parametrize("page", [plain(1, 1), plain(1, 15), plain(1, 65535), plain(2), plain(3), paletted(alpha=9)])
@@ -68,7 +69,7 @@ def test_arrays_and_images_are_those_that_pillow_reads(page):
 @pytest.mark.parametrize(
     ("image", "error", "words"),
     [
-        (np.zeros((4, 4)), ImageError, "uint8"),
+        (np.full((4, 4), 0.5), ImageError, "whole numbers"),
         (np.zeros((3, 9, 9), np.uint8), ImageError, "list"),
         (np.zeros((0, 4), np.uint8), LimitError, "no samples"),
         (Image.new("F", (2, 2)), ImageError, "mode F"),
@@ -77,9 +78,8 @@ def test_arrays_and_images_are_those_that_pillow_reads(page):
         (b"", ImageError, "empty"),
         (b"Dear Sir", ImageError, "known image format"),
         ("no such file.png", FileAccessError, "no such file.png"),
-        (tiff(np.zeros((4, 4), np.float32)), ImageError, "floating-point"),
+        (tiff(np.full((4, 4), 0.5, np.float32)), ImageError, "float32"),
         (tiff(noise(3), photometric="cielab"), ImageError, "CIELAB"),
-        (tiff(np.zeros((5, 40, 40), np.uint8), imagej=True, truncate=True), ImageError, "stack"),
         (Page(noise(), PageInfo(100)), ImageError, "maxval"),
         (Page(noise(), PageInfo(orientation=9)), ImageError, "<= 8"),
         (b"P2 2 1 9\n3 10", ImageError, "outside"),
@@ -212,16 +212,7 @@ def test_heic_is_turned_once_and_keeps_its_depth():
 def test_the_default_format_shows_what_the_source_did(mode, format, settings, suffix, lossy):
     data = saved(Image.fromarray(noise(3)).convert(mode), format, **settings)
     with open_image(data) as source:
-        assert (default_suffix(source.info), source.lossy_bytes) == (suffix, len(data) if lossy else None)
+        assert (default_suffix(source.info), source.account().obstacle == LOSSY) == (suffix, lossy)
     again = trip(trip(data))
     assert Image.open(io.BytesIO(again)).mode == mode
     np.testing.assert_array_equal(shown(again), shown(data))
-
-
-def test_what_follows_a_jpeg_is_not_dropped_in_silence(caplog):
-    data = saved(noise(3), "JPEG")
-    with caplog.at_level("INFO", "blindpress"):
-        read(data)
-        assert not caplog.records
-        read(data + b"a short video")
-    assert "13 bytes" in caplog.text

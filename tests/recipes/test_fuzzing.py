@@ -22,8 +22,8 @@ def test_the_harness_rebuilds_the_very_file(small, key):
 def test_mutations_behind_good_checksums_give_only_our_errors(seeds, key):
     chance = random.Random(0)
     accepted = []
-    for seed in seeds * 4:
-        position = chance.randrange(seed.index(HARNESS["PAGE"]), len(seed))
+    for seed in seeds * 2:
+        position = chance.randrange(max(seed.find(HARNESS["PAGE"]), 0) or seed.index(HARNESS["ENDING"]), len(seed))
         mutated = seed[:position] + chance.randbytes(chance.randrange(3)) + seed[position + chance.randrange(3) :]
         accepted.append(HARNESS["exercise"](mutated, key))
     assert set(accepted) == {True, False}

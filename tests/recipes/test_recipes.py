@@ -10,7 +10,6 @@ from PIL import Image
 from support import flipped, put_together, run_python, take_apart
 
 import blindpress as bp
-from blindpress.lab import samples
 from blindpress.schemes.budget import best_that_fit
 
 
@@ -134,7 +133,7 @@ def test_verify_compares_pixels_pages_and_metadata(desk, small, scan, key):
     assert bp.verify(bp.encrypt("page.tif", key), key, against=scan).exact
     changed = scan.copy()
     changed[-1, -1] ^= True
-    for other, message in [(changed, "pixels"), ([scan, scan], "pages"), ("page.tif", "metadata")]:
+    for other, message in [(changed, "pixels"), ([scan, scan], "1 page, and the image 2"), ("page.tif", "metadata")]:
         with pytest.raises(bp.MismatchError, match=message):
             bp.verify(small, key, against=other)
 
@@ -146,15 +145,6 @@ def test_a_result_is_saved_privately_and_replaces_nothing(desk, small, scan, key
     np.testing.assert_array_equal(Image.open("back.png"), scan)
     with pytest.raises(bp.FileAccessError, match="already exists"):
         result.save("back.png")
-
-
-def test_a_source_that_is_lossy_and_smaller_is_pointed_out(key, tmp_path, caplog):
-    picture = Image.fromarray(samples.photograph(96, 96, seed=0))
-    for name, expected in [("photo.png", False), ("photo.jpg", True)]:
-        picture.save(tmp_path / name)
-        with caplog.at_level("INFO", "blindpress"):
-            bp.encrypt(tmp_path / name, key)
-        assert ("plain age" in caplog.text) == expected
 
 
 def test_progress_rises_to_one(book, key):

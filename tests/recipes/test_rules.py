@@ -1,4 +1,4 @@
-"""The six rules of the design, on the default scheme."""
+"""The rules of the design, on the default scheme."""
 
 import tracemalloc
 
@@ -49,7 +49,9 @@ print(*sys.modules, *opened, sep="\\n")
         "onnxruntime",
     )
     assert not [name for name in loaded if name.startswith(forbidden) or name.endswith((".npz", ".npy", ".onnx"))]
-    assert not [name for name in loaded if name.startswith("blindpress.") and name.endswith((".owner", ".receiver"))]
+    assert not [
+        name for name in loaded if name.startswith("blindpress.") and {"owner", "receiver"} & {*name.split(".")}
+    ]
 
 
 @pytest.mark.parametrize("name", AWKWARD)
@@ -87,7 +89,7 @@ def test_rule_2_the_name_and_the_metadata_are_hidden(desk, key):
 
 
 @given(st.data())
-def test_rule_3_damage_is_told_from_a_wrong_key(book, key, data):
+def test_rule_4_damage_is_told_from_a_wrong_key(book, key, data):
     position = data.draw(st.integers(0, len(book) - 1))
     damaged = data.draw(st.sampled_from([flipped(book, position, position % 8), book[:position], book + b"\0"]))
     for holder in (key, bp.Key.generate()):
@@ -97,7 +99,7 @@ def test_rule_3_damage_is_told_from_a_wrong_key(book, key, data):
 
 @settings(max_examples=60)
 @given(st.data())
-def test_rule_3_a_relay_that_repairs_the_checksums_cannot_change_the_picture(small, scan, key, data):
+def test_rule_4_a_relay_that_repairs_the_checksums_cannot_change_the_picture(small, scan, key, data):
     manifest, [(header, sections)] = take_apart(small)
     index = data.draw(st.sampled_from([index for index, section in enumerate(sections) if section]))
     position = data.draw(st.integers(0, len(sections[index]) - 1))
@@ -109,7 +111,7 @@ def test_rule_3_a_relay_that_repairs_the_checksums_cannot_change_the_picture(sma
     np.testing.assert_array_equal(result, scan)  # A bit of padding
 
 
-def test_rule_3_the_manifest_and_the_pages_cannot_be_rearranged(book, book_pages, key):
+def test_rule_4_the_manifest_and_the_pages_cannot_be_rearranged(book, book_pages, key):
     manifest, pages = take_apart(book)
     (first, first_sections), (second, second_sections), third = pages
     foreign = take_apart(bp.compress(bp.encrypt(book_pages, key)))[1]
@@ -131,7 +133,7 @@ def test_rule_3_the_manifest_and_the_pages_cannot_be_rearranged(book, book_pages
             bp.decrypt(put_together(manifest, missing), key)
 
 
-def test_rule_3_a_lower_offer_announces_itself(sealed, scan, key, caplog):
+def test_rule_4_a_lower_offer_announces_itself(sealed, scan, key, caplog):
     half = bp.compress(sealed, offer="half")
     with caplog.at_level("INFO", "blindpress"):
         result = bp.decrypt(half, key)
@@ -142,7 +144,7 @@ def test_rule_3_a_lower_offer_announces_itself(sealed, scan, key, caplog):
         bp.decrypt(half, key, require="exact")
 
 
-def test_rule_4_no_keystream_is_used_twice(key):
+def test_rule_5_no_keystream_is_used_twice(key):
     blank = np.ones((128, 128), bool)
     streams, ciphertexts = set(), []
     for _ in range(2):
@@ -155,21 +157,21 @@ def test_rule_4_no_keystream_is_used_twice(key):
         assert 0.45 < np.mean(ciphertexts[0] ^ other) < 0.55
 
 
-def test_rule_5_threads_change_nothing(sealed, small, scan, key):
+def test_rule_6_threads_change_nothing(sealed, small, scan, key):
     for threads in (1, 3):
         assert bp.compress(sealed, threads=threads) == small
         np.testing.assert_array_equal(bp.decrypt(small, key, threads=threads), scan)
 
 
-def test_rule_6_a_file_cannot_order_unbounded_work(small, key):
+def test_rule_7_a_file_cannot_order_unbounded_work(small, key):
     manifest, [(header, sections)] = take_apart(small)
     start = manifest.encode() + header.encode()
     shapes = [(2**20, 2**20, 1, 1), (1, 2**40, 1, 1), (0, 5, 1, 1), (-5, -5, 1, 1), (5, 5, 5, 8), (5, 5, 1, 17)]
     greedy = [
         *(put_together(manifest, [(replace(header, geometry=Geometry(*shape)), sections)]) for shape in shapes),
         replace(manifest, page_count=limits.MAX_PAGES + 1).encode(),
-        replace(manifest, wrapped_key=b"age" + b"\n-> X25519" * 100).encode(),
-        replace(manifest, wrapped_key=bytes(limits.MAX_WRAPPED_KEY_BYTES + 1)).encode(),
+        replace(manifest, envelopes=(b"age" + b"\n-> X25519" * 100,)).encode(),
+        replace(manifest, envelopes=(bytes(limits.MAX_ENVELOPE_BYTES + 1),)).encode(),
         start + records.record(bytes(limits.MAX_SECTIONS + 1)),
         start + records.table([2**40]),
         manifest.encode() + records.varint(2**40),
@@ -187,7 +189,7 @@ def test_rule_6_a_file_cannot_order_unbounded_work(small, key):
         tracemalloc.stop()
 
 
-def test_rule_6_the_owner_is_held_to_the_same_limits(scan, key):
+def test_rule_7_the_owner_is_held_to_the_same_limits(scan, key):
     with pytest.raises(bp.LimitError):
         bp.encrypt(np.broadcast_to(np.True_, (40_000, 40_000)), key)
     with pytest.raises(bp.LimitError, match="recipients"):

@@ -3,7 +3,6 @@
 import argparse
 import collections
 import contextlib
-import json
 import sys
 
 import msgspec
@@ -12,22 +11,25 @@ from blindpress.cli import console
 from blindpress.cli.streams import PIPE, is_tree
 from blindpress.errors import UsageError
 from blindpress.files import quoted
-from blindpress.service.jobs import Job, Outcome
+from blindpress.service.tasks import Job, Outcome
 
-_LABELS = {"skipped": "already done", "ignored": "ignored (not .blind)", "salvaged": "salvaged", "failed": "failed"}
+_LABELS = {"skipped": "already done", "ignored": "ignored", "salvaged": "salvaged", "failed": "failed"}
 
 
 def add_batch_flags(parser: argparse.ArgumentParser) -> "argparse._ArgumentGroup":
     group = parser.add_argument_group("for a folder or a store such as s3://bucket/scans")
     group.add_argument("--json", action="store_true", help="print a line of JSON for each file")
+    group.add_argument(
+        "--exclude", action="append", metavar="PATTERN", help="ignore paths and names like this, such as '*.tmp'"
+    )
     group.add_argument("--scheduler", metavar="ADDRESS", help="run on the workers of this Dask scheduler")
     return group
 
 
-def wanted(arguments: argparse.Namespace) -> bool:
+def wanted(arguments: argparse.Namespace, *, json_for_one: bool = False) -> bool:
     """Tell whether the input is a folder or a store, and refuse the flags of a batch if it is not."""
     many = is_tree(arguments.input)
-    for flag in ("json", "scheduler", "opaque_names"):
+    for flag in ("scheduler", "opaque_names", "exclude", "match", *["json"] * (not json_for_one)):
         if not many and getattr(arguments, flag, None):
             raise UsageError(f"--{flag.replace('_', '-')} needs a folder, and {quoted(arguments.input)} is not one")
     return many
@@ -42,26 +44,32 @@ def run(arguments: argparse.Namespace, job: Job) -> int:
     target, force = getattr(arguments, "output", None), getattr(arguments, "force", False)
     if target == PIPE:
         raise UsageError("the files of a folder cannot go to standard output", "pass -o FOLDER")
-    outcomes = run_batch(
-        job, arguments.input, target, force=force, threads=arguments.threads, scheduler=arguments.scheduler
-    )
+    settings = {"exclude": arguments.exclude or (), "threads": arguments.threads, "scheduler": arguments.scheduler}
+    outcomes = run_batch(job, arguments.input, target, force=force, **settings)
     totals: collections.Counter[str] = collections.Counter()
     with contextlib.closing(outcomes):
         for outcome in tqdm(outcomes, unit=" files", disable=not sys.stderr.isatty(), leave=False):
             totals.update({outcome.status: 1, "read": outcome.input_bytes or 0, "written": outcome.output_bytes or 0})
+            totals[outcome.fidelity or ""] += 1
             _report(outcome, arguments.json)
     sizes = f" ({totals['read']:,} bytes to {totals['written']:,})" if totals["written"] else ""
     others = [f"{totals[status]:,} {label}" for status, label in _LABELS.items() if totals[status]]
-    console.say(", ".join([f"{totals['done']:,} done{sizes}", *others]))
+    fidelities = ", ".join(f"{totals[each]:,} {each}" for each in ("identical", "same content", "less") if totals[each])
+    console.say(", ".join([f"{totals['done']:,} done{sizes}", *others]) + (fidelities and f"; {fidelities}"))
     if totals["failed"] or not (totals["done"] or totals["skipped"] or totals["salvaged"]):
         return console.EXIT_FAILED
     return console.EXIT_SALVAGED if totals["salvaged"] else 0
 
 
+def print_json(outcome: Outcome) -> None:
+    console.print_json(
+        {name: value for name, value in msgspec.structs.asdict(outcome).items() if value not in (None, ())}
+    )
+
+
 def _report(outcome: Outcome, as_json: bool) -> None:
-    if as_json:  # json escapes what is not UTF-8 in a name, which msgspec refuses.
-        fields = msgspec.structs.asdict(outcome)
-        print(json.dumps({name: value for name, value in fields.items() if value not in (None, ())}), flush=True)
+    if as_json:
+        print_json(outcome)
     for notice in outcome.notices:
         console.say(f"{quoted(outcome.input)}: {notice}")
     if outcome.status == "failed":

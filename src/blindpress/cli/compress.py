@@ -13,6 +13,7 @@ EXAMPLES = """\
   blindpress compress page.blind -o small.blind                  # loses nothing
   blindpress compress page.blind --offer half -o preview.blind
   blindpress compress photo.blind --bpp 0.5 -o light.blind
+  blindpress compress book.blind --pages 2-4,7 -o extract.blind
   blindpress compress scan.blind --receipt scan.receipt -o small.blind
   blindpress compress s3://archive/sealed -o s3://archive/small
 """
@@ -28,13 +29,16 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     )
     cut.add_argument("--bpp", type=float, metavar="RATE", help="the best that fits in this many bits for each pixel")
     cut.add_argument("--max-bytes", type=int, metavar="N", help="the best that fits in a file of this size")
+    parser.add_argument("--pages", metavar="N", help="extract these pages, such as 2-4,7, as info numbers them")
     streams.add_threads_flag(parser)
     batches.add_batch_flags(parser)
     add_scheme_flags(parser, "Compress")
 
 
 def run(arguments: argparse.Namespace) -> int:
-    options = {name: getattr(arguments, name) for name in ("offer", "bpp", "max_bytes")} | scheme_options(arguments)
+    options = {name: getattr(arguments, name) for name in ("offer", "bpp", "max_bytes", "pages")} | scheme_options(
+        arguments
+    )
     if batches.wanted(arguments):
         return batches.run(arguments, jobs.Compress(options, arguments.receipt and open_store(arguments.receipt)))
     with (

@@ -1,6 +1,7 @@
 """What the command prints on the terminal, and its exit statuses."""
 
 import contextlib
+import json
 import logging
 import sys
 from collections.abc import Iterator, Sequence
@@ -45,6 +46,11 @@ def progress_bar(label: str) -> Iterator[Progress | None]:
     shape = "{desc} {percentage:3.0f}% |{bar}| {elapsed}<{remaining}"
     with tqdm(total=1.0, desc=label, bar_format=shape, delay=0.3, leave=False) as bar:
         yield lambda fraction: bar.update(fraction - bar.n)
+
+
+def print_json(value: object) -> None:
+    """Print one line. The json module escapes what is not UTF-8 in a name, which msgspec refuses."""
+    print(json.dumps(value), flush=True)
 
 
 def print_table(rows: Sequence[Sequence[str]], text_columns: int = 1) -> None:

@@ -8,20 +8,23 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from blindpress.cli import console
+from blindpress.cli import console, interrupts
+from blindpress.cli.parsing import Parser
 from blindpress.errors import Error, UsageError
 
 COMMANDS = {
     "keygen": "make a key",
-    "encrypt": "encrypt an image so that it can still be compressed",
+    "encrypt": "encrypt a file so that its pictures can still be compressed",
     "compress": "shrink an encrypted file, without the key",
-    "decrypt": "restore the image",
+    "decrypt": "restore the file",
     "receipt": "measure how far the relay can cut a file that has no offers",
     "verify": "check that a file decrypts, and write nothing",
     "info": "describe a file and list its offers, without the key",
+    "list": "list what a folder or a store holds",
+    "rekey": "change who can open a file",
     "serve": "run a keyless relay over HTTP",
     "push": "upload encrypted files to a relay",
-    "pull": "fetch an image from a relay, compressed",
+    "pull": "fetch a file from a relay, compressed",
     "channel": "send a file over a simulated noisy channel",
     "demo": "run the three roles on one image",
     "bench": "measure sizes and times beside other codecs",
@@ -65,13 +68,26 @@ def parse(words: Sequence[str]) -> argparse.Namespace:
 
 
 def _parser(program: str, summary: str, examples: str) -> argparse.ArgumentParser:
-    return argparse.ArgumentParser(
+    return Parser(
         prog=program,
         description=f"{summary[0].upper()}{summary[1:]}.",
         epilog=f"examples:\n{examples}",
         formatter_class=argparse.RawDescriptionHelpFormatter,
         allow_abbrev=False,
     )
+
+
+def _status_after(error: BaseException) -> int:
+    if isinstance(error, KeyboardInterrupt) or interrupts.heard.is_set():  # Compiled code reports it as another error.
+        console.say("interrupted")
+        return console.EXIT_INTERRUPTED
+    if isinstance(error, BrokenPipeError):
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python fails again as it exits.
+    elif isinstance(error, Error | OSError | MemoryError):
+        console.complain(error if isinstance(error, Error) else Error(str(error) or "there is not enough memory"))
+    else:
+        raise error
+    return console.EXIT_USAGE if isinstance(error, UsageError) else console.EXIT_FAILED
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -85,18 +101,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         status = arguments.run(arguments) or 0
         sys.stdout.flush()
         return status
-    except Error as error:
-        console.complain(error)
-        return console.EXIT_USAGE if isinstance(error, UsageError) else console.EXIT_FAILED
-    except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python fails again as it exits.
-        return console.EXIT_FAILED
-    except (OSError, MemoryError) as error:
-        console.complain(Error(str(error) or "there is not enough memory"))
-        return console.EXIT_FAILED
-    except KeyboardInterrupt:
-        console.say("interrupted")
-        return console.EXIT_INTERRUPTED
+    except (Exception, KeyboardInterrupt) as error:
+        return _status_after(error)
     finally:
         signal.signal(signal.SIGTERM, previous)
         log.removeHandler(notices)

@@ -7,8 +7,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 import blindpress as bp
 from blindpress import files
-from blindpress.cli import console, decrypt, relays, streams
-from blindpress.cli.keys import add_key_flag, load_key
+from blindpress.cli import console, decrypt, keys, relays, streams
 from blindpress.cli.scheme_flags import add_scheme_flags, scheme_options
 from blindpress.errors import UsageError
 from blindpress.service import names
@@ -28,8 +27,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     relays.add_relay_arguments(parser)
     parser.add_argument("name", nargs="?", default="", metavar="NAME", help="the object")
     parser.add_argument("--list", action="store_true", help="list the objects whose names begin with NAME")
-    add_key_flag(parser)
-    streams.add_output_flags(parser, "the image's own name")
+    keys.add_key_flag(parser)
+    streams.add_output_flags(parser, "the original's own name")
     decrypt.add_picture_flags(parser)
     cut = parser.add_mutually_exclusive_group()
     cut.add_argument("--offer", metavar="NAME", help="an offer, or a level such as half (default: all there is)")
@@ -53,15 +52,16 @@ def run(arguments: argparse.Namespace) -> None:
 def _pull(client: "Client", arguments: argparse.Namespace) -> None:
     _check(arguments)
     arguments.input = f"./{names.safe_name(arguments.name)}"  # Without -o, a picture goes beside its input.
-    key, threads = load_key(arguments), arguments.threads
+    key, threads, guards = keys.load_key(arguments), arguments.threads, keys.guards(arguments)
     choices = {name: getattr(arguments, name) for name in ("offer", "bpp", "restart", "threads")}
+    choices |= {name: guards[name] for name in ("signer", "max_pixels")}
     with contextlib.ExitStack() as stack:
         with console.progress_bar("pulling") as progress:
             file = stack.enter_context(client.fetch(arguments.name, key, progress=progress, **choices))
         console.say(f"received {client.traffic.received_bytes:,} bytes in {client.traffic.requests} requests")
         with files.naming(arguments.name), console.progress_bar("decrypting") as progress:
-            options = {"require": arguments.require, **scheme_options(arguments)}
-            decrypt.write_picture(arguments, bp.Decryption(file, key, threads=threads, progress=progress, **options))
+            options = {"page": arguments.page} | guards | scheme_options(arguments)
+            decrypt.write_result(arguments, bp.Decryption(file, key, threads=threads, progress=progress, **options))
         if arguments.receipt_path or arguments.cut:
             _leave_receipt(client, arguments, file, key)
 

@@ -68,7 +68,7 @@ def _uploads(inputs: list[str], chosen: str | None) -> Iterator[tuple[str, str]]
         if streams.is_tree(source):
             store = open_store(source)
             for item in store.walk():
-                if item.name.endswith((names.SUFFIX, names.RECEIPT_SUFFIX)) or not item.readable:
+                if item.name.endswith((names.SUFFIX, names.RECEIPT_SUFFIX)) or item.problem:
                     yield store.locate(item.name), _object(chosen, item.name)
         elif chosen and len(inputs) == 1 and not chosen.endswith("/"):
             yield source, chosen

@@ -5,6 +5,7 @@ from typing import Any
 
 from msgspec import inspect
 
+from blindpress.cli.parsing import Switch
 from blindpress.schemes.registry import SCHEMES, Role
 
 _PREFIX = "scheme_option_"
@@ -24,7 +25,7 @@ def add_scheme_flags(parser: argparse.ArgumentParser, role: Role) -> None:
         description = " ".join(f"[{scheme}] {_describe(field)}" for scheme, field in fields.items())
         shape: dict[str, Any] = {"metavar": _metavar(name, kinds)}
         if any(isinstance(kind, inspect.BoolType) for kind in kinds):
-            shape = {"action": argparse.BooleanOptionalAction}
+            shape = {"action": Switch}
         flag = f"--{name.replace('_', '-')}"
         group.add_argument(
             flag, dest=_PREFIX + name, default=argparse.SUPPRESS, help=description.replace("%", "%%"), **shape

@@ -6,7 +6,7 @@ import os
 import posixpath
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import BinaryIO
@@ -20,7 +20,7 @@ from blindpress.service.stores import is_url, names_one_object, open_object, pla
 PIPE = "-"
 _STDIN, _STDOUT = 0, 1
 # The arguments, of any command, that name something to read.
-_INPUTS = ("input", "key", "recipients_file", "receipt", "samples", "token_file")
+_INPUTS = ("input", "key", "recipients_file", "receipt", "samples", "token_file", "sign", "signer")
 
 
 def add_encrypted_input(parser: argparse.ArgumentParser) -> None:
@@ -68,15 +68,23 @@ def open_input(name: str) -> Iterator[BinaryIO]:
 
 
 @contextlib.contextmanager
-def open_output(arguments: argparse.Namespace, default_name: str, *, private: bool = False) -> Iterator[BinaryIO]:
-    """Open `output_name`. Nothing appears there unless the block ends well."""
+def open_output(
+    arguments: argparse.Namespace,
+    default_name: str,
+    *,
+    private: bool = False,
+    modified_ns: int | None = None,
+    remark: Callable[[], str] = str,
+) -> Iterator[BinaryIO]:
+    """Open `output_name`. Nothing appears there unless the block ends well, and then any `remark` is printed."""
     name = output_name(arguments, default_name)
     if name == PIPE and not arguments.output and sys.stdout.isatty():
         raise UsageError("the output is binary, and standard output is a terminal", "pass -o FILE, or -o -")
-    with _create(name, _inputs(arguments), arguments.force, private) as file:
+    with _create(name, _inputs(arguments), arguments.force, private, modified_ns) as file:
         yield file
-    if name not in (PIPE, arguments.output):
-        console.say(f"wrote {files.quoted(name)}")
+    wrote = f"wrote {files.quoted(name)}" if name not in (PIPE, arguments.output) else ""
+    if message := "; ".join(filter(None, [wrote, remark()])):
+        console.say(message)
 
 
 def output_name(arguments: argparse.Namespace, default_name: str) -> str:
@@ -88,14 +96,17 @@ def output_name(arguments: argparse.Namespace, default_name: str) -> str:
     return posixpath.join(output, default_name) if is_folder else output
 
 
-def _create(name: str, inputs: list[str | int], force: bool, private: bool) -> AbstractContextManager[BinaryIO]:
+def _create(
+    name: str, inputs: list[str | int], force: bool, private: bool, modified_ns: int | None
+) -> AbstractContextManager[BinaryIO]:
     if name == PIPE:
         status = os.fstat(_STDOUT)
         if stat.S_ISREG(status.st_mode) and files.is_among(status, inputs):
-            raise FileAccessError("standard output is an input of this command", "send it to another file")
+            emptied = ", which is now empty: a shell empties the file after >" * (not status.st_size)
+            raise FileAccessError(f"standard output is an input of this command{emptied}", "send it to another file")
         return files.spooled(sys.stdout.buffer)
     if not is_url(name):
-        return files.create(name, force=force, private=private, inputs=inputs)
+        return files.create(name, force=force, private=private, modified_ns=modified_ns, inputs=inputs)
     if plain_url(name) in [plain_url(each) for each in inputs if isinstance(each, str)]:
         raise FileAccessError(f"{files.quoted(name)} is an input of this command", "choose another output name")
     store, inner = open_object(name)

@@ -1,5 +1,7 @@
 """The most that a file may ask for. Each limit is checked before anything is allocated."""
 
+from collections.abc import Sequence
+
 from blindpress.container.page import Geometry
 from blindpress.errors import LimitError
 
@@ -12,13 +14,20 @@ MAX_METADATA_BYTES = 16 << 20
 MAX_RECORD_BYTES = 64 << 20
 MAX_SECTIONS = 65_535
 MAX_RECIPIENTS = 64
-MAX_WRAPPED_KEY_BYTES = 64 << 10
+MAX_ENVELOPE_BYTES = 256 << 10  # A post-quantum recipient takes 1.6 kB.
+MAX_DEFLATED_BYTES = 256 << 20
 
 
 def check_limit(what: str, count: int, limit: int, hint: str = "") -> None:
     """Raise a `LimitError` if there are more than `limit` of `what`."""
     if count > limit:
         raise LimitError(f"{count:,} {what} are past the limit of {limit:,}", hint)
+
+
+def check_pixel_cap(pixels: int, cap: int | None) -> None:
+    """Raise a `LimitError` if a receiver would decode more pixels than it has agreed to."""
+    if cap is not None:
+        check_limit("pixels", pixels, cap, "choose fewer pages, or raise --max-pixels")
 
 
 def check_geometry(geometry: Geometry) -> None:
@@ -36,8 +45,10 @@ def check_geometry(geometry: Geometry) -> None:
     check_limit("bits in a sample", geometry.depth, MAX_DEPTH, "convert the image to 16 bits")
 
 
-def check_wrapped_key(wrapped_key: bytes) -> None:
-    """Raise a `LimitError` if the age header would have a key holder try too many stanzas."""
-    check_limit("bytes of wrapped key", len(wrapped_key), MAX_WRAPPED_KEY_BYTES, "use fewer recipients")
-    header = wrapped_key.partition(b"\n--- ")[0]
-    check_limit("key stanzas", header.count(b"\n-> "), MAX_RECIPIENTS + 1)  # age adds one stanza of grease
+def check_envelopes(envelopes: Sequence[bytes]) -> None:
+    """Raise a `LimitError` if the age headers would have a key holder try too many stanzas."""
+    hint = "use fewer recipients"
+    check_limit("bytes of wrapped keys", sum(map(len, envelopes)), MAX_ENVELOPE_BYTES, hint)
+    check_limit("envelopes", len(envelopes), MAX_RECIPIENTS, hint)
+    stanzas = sum(envelope.partition(b"\n--- ")[0].count(b"\n-> ") for envelope in envelopes)
+    check_limit("key stanzas", stanzas, MAX_RECIPIENTS + len(envelopes), hint)  # age adds one of grease to each

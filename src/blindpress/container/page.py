@@ -37,9 +37,12 @@ class StoredPage:
     sections
         The scheme's data, which the relay rewrites. Each has a checksum of its own, and a salvage hands over
         those before the first damaged one.
+    proof
+        In a signed file, what stands in for the tags that a cut has dropped. It is the container's, not the scheme's.
     """
 
     geometry: Geometry
     model: bytes
     parameters: bytes
     sections: Sequence[bytes]
+    proof: bytes | None = None

@@ -3,11 +3,11 @@
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
 
-from blindpress.container.manifest import VERSION, Manifest
+from blindpress.container.manifest import Manifest
 from blindpress.container.records import RecordReader, record
 from blindpress.errors import FormatError, OfferError
 
-RECEIPT_PREAMBLE = b"\x89BLR" + bytes([VERSION])
+RECEIPT_PREAMBLE = b"\x89BLR\x01"
 
 
 def write_receipt(file: BinaryIO, manifest: Manifest, measurements: Iterable[bytes]) -> None:
@@ -25,6 +25,6 @@ def read_receipt(file: BinaryIO, manifest: Manifest) -> Iterator[bytes]:
     records.position = len(RECEIPT_PREAMBLE)
     if records.record("the receipt") != manifest.digest():
         raise OfferError("the receipt was issued for another file", "ask the key holder for this file's receipt")
-    for number in range(1, manifest.page_count + 1):
-        yield records.record(f"the receipt for page {number}")
+    for index in manifest.held:
+        yield records.record(f"the receipt for page {index + 1}")
     records.finish()

@@ -8,10 +8,12 @@ from typing import BinaryIO, TypeVar
 import msgspec
 
 from blindpress.container.limits import MAX_RECORD_BYTES, MAX_SECTIONS, check_limit
+from blindpress.container.page import TAG_BYTES
 from blindpress.errors import DamagedError
 
 CHECKSUM_BYTES = 4
 MAX_VARINT_BYTES = 6
+CHUNK_BYTES = 1 << 20
 
 Fields = TypeVar("Fields")
 
@@ -103,6 +105,17 @@ def body_size(sizes: Sequence[int]) -> int:
     return len(table(sizes)) + sum(map(stored_size, sizes))
 
 
+def chunks_size(plain_size: int) -> int:
+    """Return the bytes that a stream of plain bytes takes in a file: each chunk gains a tag and a checksum.
+
+    Examples
+    --------
+    >>> chunks_size(0), chunks_size(100), chunks_size(2**30) - 2**30
+    (0, 120, 20480)
+    """
+    return plain_size + -(-plain_size // CHUNK_BYTES) * (TAG_BYTES + CHECKSUM_BYTES)
+
+
 class RecordReader:
     """Reads a seekable file from where it stands, and never allocates more than the file still holds."""
 
@@ -149,4 +162,4 @@ class RecordReader:
     def finish(self) -> None:
         """Raise a `DamagedError` unless the file ends here."""
         if self.position != self.size:
-            raise DamagedError(f"{self.size - self.position:,} stray bytes follow the last page")
+            raise DamagedError(f"{self.size - self.position:,} stray bytes follow its end")

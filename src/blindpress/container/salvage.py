@@ -18,7 +18,8 @@ def surviving_entries(container: Container) -> Iterator[Entry]:
     position, expected = container.first_page, 0
     records = container.records
     allowance = records.bytes_checked + _SEARCH_PASSES * records.size  # False starts cannot order more than this.
-    while expected < container.manifest.page_count:
+    held = container.manifest.held
+    while held and expected <= held[-1]:
         for start in _candidates(records, position):
             if records.bytes_checked > allowance:
                 return

@@ -1,7 +1,10 @@
-"""The key of one file, and what it protects: the manifest, the page headers and their metadata."""
+"""The key of one file, and what it protects: the manifest, the page headers, the plain bytes and the trailer."""
 
+import functools
+import hmac
 import os
 from collections.abc import Sequence
+from typing import Self
 
 from cryptography.exceptions import InvalidTag
 from cryptography.hazmat.primitives import hashes
@@ -9,68 +12,92 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from msgspec.structs import replace
 
-from blindpress.container.manifest import Manifest, PageHeader
-from blindpress.crypto.keys import Key, wrap
+from blindpress.container.manifest import VERSION, Manifest, PageHeader
+from blindpress.crypto.keys import Key
+from blindpress.crypto.recipients import wrap
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import TamperedError, UsageError
 
 FILE_KEY_BYTES = 16
-_NONCE = bytes(12)  # Each derived key encrypts one message.
+_NONCE_BYTES = 12
 
 
 class FileKey:
-    """A file key, with the manifest that every page's keys depend on."""
+    """The root of a file's keys. Each `seal_` method may be called once, or once for each page or chunk.
 
-    def __init__(self, secret: bytes, manifest: Manifest) -> None:
-        self._secret = secret
-        self.manifest = manifest
-        self._digest = manifest.digest()
+    Rekeying only wraps the secret again, so no key ever encrypts a second message under the same nonce.
+    """
 
-    @classmethod
-    def create(
-        cls, recipients: Sequence[str], scheme: str, page_count: int, metadata: bytes, attempts: int
-    ) -> "FileKey":
-        """Draw a fresh key, and seal the manifest of a new file. `attempts` is as for `wrap`."""
-        secret = os.urandom(FILE_KEY_BYTES)
-        manifest = Manifest(scheme, page_count, wrap(secret, recipients, attempts))
-        sealed = _manifest_cipher(secret).encrypt(_NONCE, metadata, manifest.associated_data())
-        return cls(secret, replace(manifest, metadata=sealed))
+    def __init__(self, secret: bytes, version: int = VERSION, salt: bytes | None = None) -> None:
+        self._secret, self._version, self._salt = secret, version, salt
 
     @classmethod
-    def unlock(cls, manifest: Manifest, key: Key) -> tuple["FileKey", bytes]:
+    def generate(cls) -> Self:
+        return cls(os.urandom(FILE_KEY_BYTES))
+
+    @classmethod
+    def unlock(cls, manifest: Manifest, key: Key) -> tuple[Self, bytes]:
         """Unwrap the key and authenticate the manifest. Return the key and the file's metadata."""
         if not isinstance(key, Key):
             raise UsageError(f"a {type(key).__name__} is not a key", "give a bp.Key, such as bp.Key.load(path)")
-        secret = key.unwrap(manifest.wrapped_key)
-        return cls(secret, manifest), _decrypt(_manifest_cipher(secret), manifest, "the manifest")
+        secret = key.unwrap(manifest.envelopes)
+        file_key = cls(secret, manifest.version)
+        if manifest.version > 1 and not hmac.compare_digest(file_key._derive(b"commitment"), manifest.commitment):
+            raise TamperedError("the wrapped key is not this file's")
+        metadata = _open(file_key._cipher(b"manifest"), manifest.metadata, manifest.associated_data(), "the manifest")
+        return cls(secret, 1, salt=manifest.digest()) if manifest.version == 1 else file_key, metadata
 
-    def page_secrets(self, index: int) -> PageSecrets:
-        return PageSecrets(self._page_key(b"page", index))
+    def envelope(self, recipients: Sequence[str], attempts: int = 1) -> bytes:
+        """Wrap the key for these recipients. `attempts` is as for `wrap`."""
+        return wrap(self._secret, recipients, attempts)
+
+    def seal_manifest(self, manifest: Manifest, metadata: bytes) -> Manifest:
+        manifest = replace(manifest, commitment=self._derive(b"commitment"))
+        return replace(manifest, metadata=_seal(self._cipher(b"manifest"), metadata, manifest.associated_data()))
 
     def seal_header(self, header: PageHeader, metadata: bytes) -> PageHeader:
-        """Return the header with its metadata encrypted. Call it once for each page."""
-        cipher = AESGCM(self._page_key(b"header", header.index))
-        return replace(header, metadata=cipher.encrypt(_NONCE, metadata, header.associated_data()))
+        cipher = self._cipher(b"header" + header.index.to_bytes(8))
+        return replace(header, metadata=_seal(cipher, metadata, header.associated_data()))
 
     def open_header(self, header: PageHeader) -> bytes:
-        """Authenticate a header, and return its metadata."""
-        cipher = AESGCM(self._page_key(b"header", header.index))
-        return _decrypt(cipher, header, f"the header of page {header.index + 1}")
+        cipher = self._cipher(b"header" + header.index.to_bytes(8))
+        return _open(cipher, header.metadata, header.associated_data(), f"the header of page {header.index + 1}")
 
-    def _page_key(self, purpose: bytes, index: int) -> bytes:
-        return _derive(self._secret, self._digest, purpose + index.to_bytes(8, "big"))
+    def seal_chunk(self, number: int, chunk: bytes) -> bytes:
+        return _seal(self._plain_cipher, chunk, b"", number)
+
+    def open_chunk(self, number: int, sealed: bytes) -> bytes:
+        return _open(self._plain_cipher, sealed, b"", f"chunk {number + 1} of the stored bytes", number)
+
+    def seal_trailer(self, metadata: bytes) -> bytes:
+        return _seal(self._cipher(b"trailer"), metadata, b"")
+
+    def open_trailer(self, sealed: bytes) -> bytes:
+        return _open(self._cipher(b"trailer"), sealed, b"", "the trailer")
+
+    def page_secrets(self, picture: int) -> PageSecrets:
+        """Return the secrets of the page that codes the source's picture of this number."""
+        return PageSecrets(self._derive(b"page" + picture.to_bytes(8)))
+
+    @functools.cached_property
+    def _plain_cipher(self) -> AESGCM:
+        return self._cipher(b"plain")
+
+    def _cipher(self, purpose: bytes) -> AESGCM:
+        return AESGCM(self._derive(purpose))
+
+    def _derive(self, purpose: bytes) -> bytes:
+        return HKDF(hashes.SHA256(), 32, self._salt, b"blindpress %d %b" % (self._version, purpose)).derive(
+            self._secret
+        )
 
 
-def _derive(secret: bytes, salt: bytes | None, purpose: bytes) -> bytes:
-    return HKDF(hashes.SHA256(), 32, salt, b"blindpress 1 " + purpose).derive(secret)
+def _seal(cipher: AESGCM, message: bytes, associated_data: bytes, nonce: int = 0) -> bytes:
+    return cipher.encrypt(nonce.to_bytes(_NONCE_BYTES), message, associated_data)
 
 
-def _manifest_cipher(secret: bytes) -> AESGCM:
-    return AESGCM(_derive(secret, None, b"manifest"))
-
-
-def _decrypt(cipher: AESGCM, fields: Manifest | PageHeader, what: str) -> bytes:
+def _open(cipher: AESGCM, sealed: bytes, associated_data: bytes, what: str, nonce: int = 0) -> bytes:
     try:
-        return cipher.decrypt(_NONCE, fields.metadata, fields.associated_data())
+        return cipher.decrypt(nonce.to_bytes(_NONCE_BYTES), sealed, associated_data)
     except InvalidTag:
         raise TamperedError(f"{what} is not the one that the owner wrote") from None

@@ -1,5 +1,7 @@
 """Keys as people have them: age identities and SSH keys, bare or under a passphrase."""
 
+import contextlib
+import functools
 import os
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
@@ -8,12 +10,14 @@ from typing import Any, Self
 import pyrage
 
 from blindpress import files
-from blindpress.container.limits import MAX_RECIPIENTS, check_limit
+from blindpress.arguments import check_types
+from blindpress.crypto import age_program, key_files
 from blindpress.errors import BadKeyError, UsageError, WrongKeyError
 
 Passphrase = str | Callable[[], str] | None
 
 _SSH_PRIVATE = "-----BEGIN OPENSSH PRIVATE KEY-----"
+_POST_QUANTUM, _PLUGIN = "AGE-SECRET-KEY-PQ-1", "AGE-PLUGIN-"
 _KEY_HINT = "give a file from blindpress keygen or age-keygen, or an OpenSSH Ed25519 or RSA private key"
 
 
@@ -21,11 +25,6 @@ class Key:
     """The secret that opens a file: one or more age identities, or an SSH private key.
 
     Make one with `generate`, `load` or `parse`.
-
-    Attributes
-    ----------
-    recipients : list of str
-        The public keys, which are all that an owner needs in order to encrypt.
 
     Examples
     --------
@@ -38,13 +37,22 @@ class Key:
 
     def __init__(self, secrets: Sequence[str]) -> None:
         self._secrets = list(secrets)
-        self._identities, self.recipients = map(list, zip(*map(_identity, secrets), strict=True))
+        if not self._secrets:
+            raise UsageError("there is no key", "give at least one")
+        self._foreign = [secret.upper() for secret in secrets if _is_foreign(secret)]
+        self._identities = {secret: _identity(secret) for secret in secrets if not _is_foreign(secret)}
 
     def __repr__(self) -> str:
-        return f"<Key for {', '.join(self.recipients)}>"
+        publics = [public for _, public in self._identities.values()] + ["the age program"] * bool(self._foreign)
+        return f"<Key for {', '.join(publics)}>"
 
     def __reduce__(self) -> tuple[type[Self], tuple[list[str]]]:
         return type(self), (self._secrets,)
+
+    @functools.cached_property
+    def recipients(self) -> list[str]:
+        """The public keys, which are all that an owner needs in order to encrypt."""
+        return [_foreign_recipient(each) if _is_foreign(each) else self._identities[each][1] for each in self._secrets]
 
     @property
     def recipient(self) -> str:
@@ -59,10 +67,13 @@ class Key:
     @classmethod
     def parse(cls, contents: str | bytes, passphrase: Passphrase = None) -> Self:
         """Read the contents of a key file. A callable `passphrase` is called only if one is needed."""
+        check_types(contents=(contents, str | bytes), passphrase=(passphrase, str | Callable | None))
         data = os.fsencode(contents)
-        if data.lstrip().startswith(files.AGE_ENCRYPTED):
+        if data.lstrip().startswith(files.AGE_BINARY):
             data = _unlock(data.lstrip(), passphrase)
-        lines = _lines(data)
+        elif files.AGE_ARMOUR in (armour := key_files.lines(data)):
+            data = _unlock("\n".join([*armour, ""]).encode(), passphrase)
+        lines = key_files.lines(data)
         if _SSH_PRIVATE in lines:
             return cls([_unlock_ssh("\n".join(lines).encode(), passphrase)])
         if not lines:
@@ -72,17 +83,21 @@ class Key:
     @classmethod
     def load(cls, path: files.PathLike, passphrase: Passphrase = None) -> Self:
         """Read a key file."""
-        contents = _read(path)
+        contents = key_files.read(path)
         with files.naming(path):
             return cls.parse(contents, passphrase)
 
     @classmethod
     def join(cls, keys: Iterable["Key"]) -> Self:
         """Return a key that opens whatever any of `keys` opens."""
+        check_types(keys=(keys, Iterable))
+        for key in (keys := list(keys)):
+            check_types(key=(key, Key))
         return cls([secret for key in keys for secret in key._secrets])
 
     def export(self, passphrase: str | None = None) -> bytes:
         """Return the contents of a key file that age reads too."""
+        check_types(passphrase=(passphrase, str | None))
         text = "".join(
             f"# public key: {public}\n{secret}\n" for public, secret in zip(self.recipients, self._secrets, strict=True)
         )
@@ -94,64 +109,41 @@ class Key:
 
     def save(self, path: files.PathLike, passphrase: str | None = None) -> None:
         """Write a key file that only this user can read. No existing file is ever replaced."""
-        if Path(path).is_file():
+        if Path(files.checked_path(path)).is_file():
             raise UsageError(f"{files.quoted(path)} already exists", "choose another name for the new key")
         with files.create(path, private=True) as file:
             file.write(self.export(passphrase))
 
-    def unwrap(self, wrapped_key: bytes) -> bytes:
-        """Return the file key inside an age message."""
-        try:
-            return pyrage.decrypt(wrapped_key, self._identities)
-        except (pyrage.DecryptError, OSError):
-            raise WrongKeyError("the file was not encrypted to this key") from None
+    def unwrap(self, envelopes: Sequence[bytes]) -> bytes:
+        """Return the file key inside the first of some age messages that is for this key."""
+        for envelope in envelopes if self._identities else ():
+            with contextlib.suppress(pyrage.DecryptError, OSError):
+                return pyrage.decrypt(envelope, [identity for identity, _ in self._identities.values()])
+        for envelope in envelopes if self._foreign else ():
+            if (file_key := age_program.decrypt(envelope, self._foreign)) is not None:
+                return file_key
+        raise WrongKeyError("the file was not encrypted to this key")
+
+    def ssh_keys(self) -> list[Any]:
+        """Return the SSH private keys among these, as the cryptography package has them."""
+        return [_load_ssh(secret) for secret in self._secrets if secret.startswith(_SSH_PRIVATE)]
 
 
-Recipients = Key | str | Sequence[Key | str]
+def _is_foreign(secret: str) -> bool:
+    """Tell an identity that only the age program can use."""
+    return secret.upper().startswith((_POST_QUANTUM, _PLUGIN))
 
 
-def public_keys(recipients: Recipients) -> list[str]:
-    """List the distinct public keys of a key, a recipient, or several of either."""
-    found: list[str] = []
-    for each in recipients if isinstance(recipients, list | tuple) else [recipients]:
-        if not isinstance(each, Key | str):
-            raise UsageError(f"a {type(each).__name__} is not a key", "give a bp.Key or a public key such as age1...")
-        found += each.recipients if isinstance(each, Key) else [each.strip()]
-    if not found:
-        raise UsageError("there is no one to encrypt to", "give a key or a recipient")
-    found = list(dict.fromkeys(found))
-    check_limit("recipients", len(found), MAX_RECIPIENTS)
-    for public in found:
-        _recipient(public)
-    return found
+def _foreign_recipient(secret: str) -> str:
+    if secret.upper().startswith(_PLUGIN):
+        raise BadKeyError("the identity of an age plugin does not tell its public key", "give that with -r or -R")
+    return age_program.recipient_of(secret.upper())
 
 
-def load_recipients(path: files.PathLike) -> list[str]:
-    """Read a file with one public key on each line, and comments after ``#``."""
-    lines = _lines(_read(path))
-    with files.naming(path):
-        return public_keys(lines)
+def _load_ssh(secret: str) -> Any:
+    from cryptography.hazmat.primitives import serialization as ssh  # Slow to import, and seldom needed.
 
-
-def wrap(file_key: bytes, recipients: Sequence[str], attempts: int = 1) -> bytes:
-    """Return an age message that holds `file_key`: the shortest of some `attempts`, since age pads each at random."""
-    parsed = [_recipient(public) for public in recipients]
-    return min((pyrage.encrypt(file_key, parsed) for _ in range(attempts)), key=len)
-
-
-def _read(path: files.PathLike) -> bytes:
-    if files.AGE_SECRET in os.fspath(path) or "PRIVATE KEY-----" in os.fspath(path):
-        raise BadKeyError("a secret key was given in place of a file's name", "save it in a file, or in BLINDPRESS_KEY")
-    with files.accessing("read", path), Path(path).open("rb") as file:
-        contents = file.read(files.MAX_KEY_FILE_BYTES + 1)
-    if len(contents) > files.MAX_KEY_FILE_BYTES:
-        raise BadKeyError(f"{files.quoted(path)} is too large to be a key file", _KEY_HINT)
-    return contents
-
-
-def _lines(data: bytes) -> list[str]:
-    lines = (line.strip() for line in data.decode("utf-8-sig", "replace").splitlines())
-    return [line for line in lines if line and not line.startswith("#")]
+    return ssh.load_ssh_private_key(secret.encode(), None)
 
 
 def _identity(secret: str) -> tuple[Any, str]:
@@ -160,27 +152,14 @@ def _identity(secret: str) -> tuple[Any, str]:
         raise BadKeyError("this is a public key", "give the secret key; a public key goes to encrypt -r or -R")
     try:
         if secret.startswith(_SSH_PRIVATE):
-            from cryptography.hazmat.primitives import serialization as ssh  # Slow to import, and seldom needed.
+            from cryptography.hazmat.primitives import serialization as ssh
 
-            public = ssh.load_ssh_private_key(secret.encode(), None).public_key()
-            text = public.public_bytes(ssh.Encoding.OpenSSH, ssh.PublicFormat.OpenSSH).decode()
+            text = _load_ssh(secret).public_key().public_bytes(ssh.Encoding.OpenSSH, ssh.PublicFormat.OpenSSH).decode()
             return pyrage.ssh.Identity.from_buffer(secret.encode()), text
         identity = pyrage.x25519.Identity.from_str(secret)
     except (pyrage.IdentityError, ValueError):
         raise BadKeyError("this is not a key that age can use", _KEY_HINT) from None
     return identity, str(identity.to_public())
-
-
-def _recipient(public: str) -> Any:
-    kind = pyrage.ssh.Recipient if public.startswith("ssh-") else pyrage.x25519.Recipient
-    try:
-        return kind.from_str(public)
-    except (pyrage.RecipientError, ValueError):
-        shown = files.quoted(public[:80]) if public.startswith(("age1", "ssh-")) else "what was given"
-        raise BadKeyError(
-            f"{shown} is not a public key that age can use",
-            "a recipient starts with age1, ssh-ed25519 or ssh-rsa; for a file, use -R or -k",
-        ) from None
 
 
 def _ask(passphrase: Passphrase) -> str:
@@ -192,7 +171,14 @@ def _ask(passphrase: Passphrase) -> str:
 def _unlock(data: bytes, passphrase: Passphrase) -> bytes:
     try:
         return pyrage.passphrase.decrypt(data, _ask(passphrase))
-    except (pyrage.DecryptError, OSError, ValueError):
+    except (pyrage.DecryptError, OSError, ValueError) as error:
+        if "Excessive work" in str(error):
+            raise BadKeyError(
+                "the key file's passphrase takes more work than pyrage will do on this processor",
+                "try when the machine is idle, or unlock it with age -d and pass the result in BLINDPRESS_KEY",
+            ) from None
+        if "Decryption failed" not in str(error):
+            raise BadKeyError("the key file is damaged, or not under a passphrase", "restore it from a copy") from None
         raise BadKeyError("the passphrase does not open the key file", "try again") from None
 
 

@@ -4,9 +4,20 @@ import contextlib
 import os
 from collections.abc import Iterator
 
-from blindpress.errors import Error, FileAccessError
+from blindpress.errors import Error, FileAccessError, UsageError
 
 PathLike = str | os.PathLike[str]
+
+
+def checked_path(path: object) -> str:
+    """Return a path as text, or raise a `UsageError` if no file could have it."""
+    text = os.fspath(path) if isinstance(path, str | os.PathLike) else None
+    if not isinstance(text, str):
+        raise UsageError(f"a {type(path).__name__} is not a path", "give a str or a pathlib.Path")
+    with contextlib.suppress(UnicodeEncodeError):
+        if b"\0" not in os.fsencode(text):
+            return text
+    raise UsageError(f"no file can be named {quoted(text)}")
 
 
 def printable(text: str) -> str:
@@ -41,7 +52,11 @@ def naming(name: PathLike) -> Iterator[None]:
     try:
         yield
     except Error as error:
-        if f'"{os.fspath(name)}"' not in error.cause and not (error.named or isinstance(error, FileAccessError)):
+        if (
+            f'"{os.fspath(name)}"' not in error.cause
+            and quoted(name) not in error.cause
+            and not (error.named or isinstance(error, FileAccessError))
+        ):
             error.cause = f"{quoted(name)}: {error.cause}"
             error.args = (error.cause, error.hint)
         error.named = True

@@ -5,14 +5,25 @@ import os
 import secrets
 import shutil
 import stat
+import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import BinaryIO
 
 from blindpress.errors import FileAccessError
 from blindpress.files.inputs import scratch_file
-from blindpress.files.keys import holds_a_key
-from blindpress.files.messages import PathLike, accessing, quoted
+from blindpress.files.keys import MAX_KEY_FILE_BYTES, holds_a_key
+from blindpress.files.messages import PathLike, accessing, checked_path, quoted
+from blindpress.files.sink import Sink
+
+_drafts: set[Path] = set()
+
+
+def remove_drafts() -> None:
+    """Remove the unfinished outputs that have a name, before this process ends abruptly."""
+    for hidden in list(_drafts):
+        with contextlib.suppress(OSError):
+            hidden.unlink()
 
 
 def check_destination(path: Path, *, force: bool, inputs: Iterable[PathLike | int] = ()) -> None:
@@ -27,10 +38,17 @@ def check_destination(path: Path, *, force: bool, inputs: Iterable[PathLike | in
         return
     if existing and is_among(existing, inputs):
         raise FileAccessError(f"{quoted(path)} is an input of this command", "choose another output name")
-    if existing and holds_a_key(path):
-        raise FileAccessError(f"{quoted(path)} holds a key, which is never overwritten", "choose another output name")
+    if existing:
+        with path.open("rb") as file:
+            refuse_to_replace_key(path, file.read(MAX_KEY_FILE_BYTES))
     if not force and os.path.lexists(path):
         raise already_exists(path)
+
+
+def refuse_to_replace_key(name: PathLike, head: bytes) -> None:
+    """Raise if a file that begins with `head` holds a key."""
+    if holds_a_key(head):
+        raise FileAccessError(f"{quoted(name)} holds a key, which is never overwritten", "choose another output name")
 
 
 def is_among(status: os.stat_result, files: Iterable[PathLike | int]) -> bool:
@@ -44,7 +62,12 @@ def is_among(status: os.stat_result, files: Iterable[PathLike | int]) -> bool:
 
 @contextlib.contextmanager
 def create(
-    path: PathLike, *, force: bool = False, private: bool = False, inputs: Iterable[PathLike | int] = ()
+    path: PathLike,
+    *,
+    force: bool = False,
+    private: bool = False,
+    modified_ns: int | None = None,
+    inputs: Iterable[PathLike | int] = (),
 ) -> Iterator[BinaryIO]:
     """Give a file to fill, which takes its name only once the block has ended well and the bytes are on disk.
 
@@ -54,14 +77,16 @@ def create(
         Replace a file of that name, unless it is a key or one of the `inputs`.
     private
         Let only this user read it.
+    modified_ns
+        Its modification time, if that is not to be now.
     """
-    with accessing("write", path):
+    with accessing("write", checked_path(path)):
         check_destination(Path(path), force=force, inputs=inputs)
         if Path(path).exists() and not Path(path).is_file():  # A pipe or a device, which must not be replaced.
             with Path(path).open("wb") as device, spooled(device) as file:
                 yield file
         else:
-            with _draft(Path(path).resolve(), force, 0o600 if private else 0o666) as file:
+            with _draft(Path(path).resolve(), force, 0o600 if private else 0o666, modified_ns) as file:
                 yield file
 
 
@@ -71,17 +96,21 @@ def spooled(stream: BinaryIO) -> Iterator[BinaryIO]:
     with scratch_file() as file:
         yield file
         file.seek(0)
-        shutil.copyfileobj(file, stream)
+        shutil.copyfileobj(file, Sink(stream))
         stream.flush()
 
 
 @contextlib.contextmanager
-def _draft(path: Path, force: bool, mode: int) -> Iterator[BinaryIO]:
+def _draft(path: Path, force: bool, mode: int, modified_ns: int | None) -> Iterator[BinaryIO]:
     hidden = path.with_name(f".{secrets.token_hex(8)}.partial")
+    _drafts.add(hidden)
     try:
         with open(path, "w+b", opener=lambda _, flags: _open_draft(hidden, flags, mode)) as file:
             yield file
             file.flush()
+            if modified_ns is not None:
+                with contextlib.suppress(OSError, OverflowError):  # Some file systems take no times, or not this one.
+                    os.utime(hidden if hidden.exists() else file.fileno(), ns=(time.time_ns(), modified_ns))
             os.fsync(file.fileno())
             if not hidden.exists():
                 # os.link follows the link in /proc only when given a folder's descriptor, which this path ignores.
@@ -96,6 +125,7 @@ def _draft(path: Path, force: bool, mode: int) -> Iterator[BinaryIO]:
     finally:
         with contextlib.suppress(OSError):
             hidden.unlink()
+        _drafts.discard(hidden)
 
 
 def _open_draft(hidden: Path, flags: int, mode: int) -> int:
@@ -113,6 +143,12 @@ def _rename_without_replacing(hidden: Path, path: Path) -> None:
         if os.path.lexists(path):
             raise already_exists(path) from None
         hidden.rename(path)
+
+
+def create_folder(path: PathLike) -> None:
+    """Make a folder for this user alone, unless it exists."""
+    with accessing("make the folder", checked_path(path)):
+        make_folder(Path(path), 0o700)
 
 
 def make_folder(folder: Path, mode: int = 0o777) -> None:

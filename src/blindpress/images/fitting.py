@@ -27,6 +27,9 @@ DESCRIPTIONS = {
 
 def fit(page: Page, capacity: Capacity, losses: Losses) -> Page:
     """Return the page in a form that the format holds."""
+    if page.info.number_type and "numbers" not in capacity:
+        losses.leave_out(f"the type of the samples (they are unsigned, and 0 stands for {page.info.offset})")
+        page = Page(page.samples, page.info.replace(number_type="", offset=0))
     was_bilevel = page.bilevel
     page = _fit_transparency(page, capacity, losses)
     page = _fit_colours(page, capacity, losses)

@@ -16,7 +16,8 @@ from blindpress.errors import FormatError
 from blindpress.images.packing import deflate, from_steps, inflate
 from blindpress.images.resolution import Resolution
 
-Format = Literal["png", "tiff", "pbm", "pgm", "ppm", "pnm", "bmp", "gif", "webp", "jpeg", "heic", "pdf"]
+Format = Literal["png", "tiff", "pbm", "pgm", "ppm", "pnm", "bmp", "gif", "webp", "jpeg", "heic", "pdf", "dicom", "npy"]
+NumberType = Literal["", "i1", "i2", "i4", "i8", "u4", "u8", "f2", "f4", "f8"]
 Sample = Annotated[int, Meta(ge=0, le=65535)]
 Points = Annotated[float, Meta(ge=-1e9, le=1e9)]
 Box = tuple[Points, Points, Points, Points]
@@ -58,6 +59,8 @@ class Metadata(msgspec.Struct, frozen=True, omit_defaults=True):
         The one grey or RGB value that is transparent.
     icc, exif, xmp, photoshop, comment
         As files hold them. `exif` starts at its TIFF header, and also carries the descriptive tags of a TIFF page.
+    icc_name
+        What a PNG file calls its profile.
     chunks
         The type and content of the PNG chunks that no other field stands for.
     properties, output_intent
@@ -69,6 +72,7 @@ class Metadata(msgspec.Struct, frozen=True, omit_defaults=True):
     palette_low: bytes = field(default=b"", name="l")
     transparent: Annotated[tuple[Sample, ...], Meta(max_length=3)] = field(default=(), name="t")
     icc: bytes = field(default=b"", name="i")
+    icc_name: bytes = field(default=b"", name="n")
     exif: bytes = field(default=b"", name="e")
     xmp: bytes = field(default=b"", name="x")
     photoshop: bytes = field(default=b"", name="s")
@@ -133,6 +137,8 @@ class PageInfo(msgspec.Struct, frozen=True, omit_defaults=True):
         Whether a TIFF source stored black as zero at one bit, or white as zero at more. Samples here never vary so.
     planar
         Whether a TIFF source stored its channels apart, which shapes the array that some programs read from it.
+    number_type, offset
+        If the source's samples were not unsigned of up to 16 bits: their NumPy type, and the one that 0 stands for.
     narrowing
         Set only on the description of a raster.
     packed
@@ -146,6 +152,8 @@ class PageInfo(msgspec.Struct, frozen=True, omit_defaults=True):
     duration_ms: Annotated[float, Meta(ge=0, le=1e9)] | None = field(default=None, name="t")
     other_polarity: bool = field(default=False, name="w")
     planar: bool = field(default=False, name="p")
+    number_type: NumberType = field(default="", name="y")
+    offset: Annotated[int, Meta(ge=-(2**53), le=2**53)] = field(default=0, name="f")
     narrowing: Narrowing | None = field(default=None, name="n")
     packed: bytes = field(default=b"", name="z")
 
@@ -172,9 +180,9 @@ class FileInfo(msgspec.Struct, frozen=True, omit_defaults=True, array_like=True)
     Attributes
     ----------
     name
-        The last part of its path. Read back, this is anyone's text and no path.
+        The last part of its path, as `os.fsdecode` gives it. Read back, this is anyone's text and no path.
     format
-        What it was, or None for pictures from memory.
+        What it was, or None for pictures from memory and for a file that is no picture.
     restore_as
         A format that holds all of it, where its own cannot be written without loss.
     plays

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from blindpress.errors import FormatError
-from blindpress.images.bands import rescale, sample_type
+from blindpress.images.bands import by_bands, rescale, sample_type
 from blindpress.images.info import Colour, FileInfo, PageInfo
 
 if TYPE_CHECKING:
@@ -43,7 +43,8 @@ class Page:
     """A picture as its file stores it, not turned by its orientation.
 
     ``numpy.asarray(page)`` follows Pillow: bool with True for white at one bit, no third axis for one channel, indices
-    for a palette, and other depths stretched to fill 8 or 16 bits. Unlike Pillow, it keeps 16-bit colour.
+    for a palette, and other depths stretched to fill 8 or 16 bits. Unlike Pillow, it keeps 16-bit colour, and gives
+    signed and floating-point samples in their own type.
 
     Attributes
     ----------
@@ -99,13 +100,25 @@ class Page:
         ):
             raise FormatError("the description of a page does not fit its samples", "ask for the file again")
 
+    def numbers(self) -> NDArray[Any]:
+        """Return the samples as the source had them, where that was signed or wider."""
+        if not self.info.number_type:
+            return self.samples
+        with np.errstate(over="ignore"):
+            return by_bands(
+                lambda band: (band + np.int64(self.info.offset)).astype(self.info.number_type), self.samples
+            )
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
-        samples = self.samples
-        if self.bilevel:
-            samples = samples.view(np.bool_)
-        elif self.info.colour != Colour.PALETTE:
-            samples = rescale(samples, self.info.maxval, 255 if self.depth <= 8 else 65535)
+        samples = self.numbers() if self.info.number_type else self._stretched()
         return np.array(samples[..., 0] if self.channels == 1 else samples, dtype, copy=copy)
+
+    def _stretched(self) -> NDArray[Any]:
+        if self.bilevel:
+            return self.samples.view(np.bool_)
+        if self.info.colour == Colour.PALETTE:
+            return self.samples
+        return rescale(self.samples, self.info.maxval, 255 if self.depth <= 8 else 65535)
 
     def to_pil(self) -> Image:
         """Return the page as a Pillow image, with its palette, resolution, colour profile and EXIF.
@@ -115,6 +128,6 @@ class Page:
         ImageError
             If it has more than 8 bits in several channels, which Pillow cannot hold.
         """
-        from blindpress.images.formats.pillow import to_pil
+        from blindpress.images.pil import image_of  # Pillow is slow to import.
 
-        return to_pil(self)
+        return image_of(self._stretched(), self.info)

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import importlib
-import io
 import os
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self, TypeAlias
 
 import msgspec
 
-from blindpress.errors import Error, FileAccessError, FormatError, ImageError, UsageError
+from blindpress import files
+from blindpress.errors import Error, FormatError, ImageError, UsageError
 from blindpress.images.formats import memory
-from blindpress.images.formats.contract import Contents, check_page_count
-from blindpress.images.page import FileInfo, Page, PageInfo
+from blindpress.images.formats.contract import Account, Contents, check_page_count
+from blindpress.images.page import Page, PageInfo
+from blindpress.images.spans.span import Recipe, Span
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -28,6 +27,8 @@ Picture: TypeAlias = "str | os.PathLike[str] | bytes | BinaryIO | Image | NDArra
 ImageLike: TypeAlias = "Picture | Sequence[Picture]"
 
 SIGNATURES = {
+    "dicom": rb".{128}DICM",  # Its first bytes are free, and may be a TIFF header.
+    "npy": rb"\x93NUMPY",
     "png": rb"\x89PNG\r\n\x1a\n",
     "tiff": rb"II[*+]\0|MM\0[*+]",
     "jpeg": rb"\xff\xd8\xff",
@@ -38,32 +39,25 @@ SIGNATURES = {
     "pnm": rb"P[1-6][\s#]",
     "pdf": rb".{0,1019}%PDF-",
 }
-READABLE = "PNG, TIFF, JPEG, GIF, WebP, HEIC, BMP, PBM, PGM, PPM or scanned PDF"
+READABLE = "PNG, TIFF, JPEG, GIF, WebP, HEIC, BMP, Netpbm, PDF, DICOM or NumPy"
 
 
 class Source:
     """An open image, which yields its pages one at a time. Close it, or use it in a ``with`` statement.
 
-    Attributes
-    ----------
-    info : FileInfo
-    page_count : int
-    lossy_bytes : int or None
-        The size of the file, if it was already compressed with loss.
+    Its attributes and methods are those of `Contents`, except that every failure is an `Error` that names the image.
     """
 
-    def __init__(self, image: ImageLike, images_only: bool) -> None:
-        self._images_only = images_only
-        self.lossy_bytes: int | None = None
+    def __init__(self, image: ImageLike) -> None:
         with contextlib.ExitStack() as self._files:
-            self._contents = self._open_list(image) if isinstance(image, list | tuple) else self._open(image)
-            check_page_count(self._contents.page_count)
+            contents = self._open_list(image) if isinstance(image, list | tuple) else self._open(image)
+            check_page_count(contents.page_count + contents.attached)
             self._files = self._files.pop_all()
-        self.info: FileInfo = self._contents.info
-        self.page_count = self._contents.page_count
+        self.info, self.page_count, self.attached = contents.info, contents.page_count, contents.attached
+        self.page, self.account, self.span = contents.page, contents.account, contents.span
 
     def __iter__(self) -> Iterator[Page]:
-        return iter(self._contents)
+        return map(self.page, range(self.page_count))
 
     def __enter__(self) -> Self:
         return self
@@ -84,69 +78,54 @@ class Source:
     def _open_later(self, picture: Any) -> Contents:
         """Count the pages of a file and close it again, since a list may name more files than can be open at once."""
         if not isinstance(picture, str | os.PathLike):
-            contents, self.lossy_bytes = self._open(picture), None
-            return contents
+            return self._open(picture)
 
         def page(index: int) -> Page:
-            with Source(picture, self._images_only) as source:
-                return source._contents.page(index)
+            with Source(picture) as source:
+                return source.page(index)
 
-        with Source(picture, self._images_only) as source:
-            return Contents(source.info, source.page_count, page)
+        def account() -> Account:
+            with Source(picture) as source:
+                return source.account()
+
+        with Source(picture) as source:
+            return Contents(source.info, source.page_count, page, account)
 
     def _open(self, picture: Any) -> Contents:
-        is_path = isinstance(picture, str | os.PathLike)
-        is_file = is_path or isinstance(picture, bytes | bytearray | memoryview) or hasattr(picture, "read")
-        path = os.fspath(picture) if is_path else _path_behind(picture)
-        path = path.encode(errors="replace").decode()
-        label = f'"{path}"' if path else "the image"
+        path = files.path_behind(picture)
+        label = files.quoted(path) if path else "the image"
+        file = self._files.enter_context(files.open_from_start(picture)) if files.is_file(picture) else None
         with _explained(label):
-            contents = self._read(self._seekable(picture)) if is_file else memory.read(picture)
+            contents = memory.read(picture) if file is None else _read(file)
             if not contents.page_count:
                 raise ValueError("it has no pages")
 
+        def where(index: int) -> str:
+            return f"page {index + 1} of {label}" if contents.page_count > 1 else label
+
         def page(index: int) -> Page:
-            with _explained(f"page {index + 1} of {label}" if contents.page_count > 1 else label):
+            with _explained(where(index)):
                 return _restorable(contents.page(index))
 
-        return Contents(msgspec.structs.replace(contents.info, name=Path(path).name), contents.page_count, page)
+        def span(index: int) -> Span | int | None:
+            with _explained(where(index)):
+                if isinstance(found := contents.span(index), Span):
+                    for each in found.pages:
+                        _restorable(each)
+                    msgspec.msgpack.decode(msgspec.msgpack.encode(found.recipe), type=Recipe)
+                return found
 
-    def _seekable(self, picture: Any) -> BinaryIO:
-        """Return a file that starts where the image does."""
-        if isinstance(picture, bytes | bytearray | memoryview):
-            return io.BytesIO(picture)
-        if isinstance(picture, io.TextIOBase):
-            raise UsageError("the file is open as text", 'open it with mode "rb"')
-        if isinstance(picture, str | os.PathLike):
-            picture = self._files.enter_context(Path(picture).open("rb"))  # noqa: SIM115
-        if hasattr(picture, "seekable") and picture.seekable() and picture.tell() == 0:
-            return picture
-        # The pixels of a pipe stay off the disk unless they are very many.
-        copy: Any = self._files.enter_context(tempfile.SpooledTemporaryFile(128 << 20))  # noqa: SIM115
-        shutil.copyfileobj(picture, copy)
-        copy.seek(0)
-        return copy
-
-    def _read(self, file: BinaryIO) -> Contents:
-        head, size = file.read(1024), file.seek(0, os.SEEK_END)
-        name = next((name for name, start in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
-        if name is None:
-            raise ImageError("it is not in a known image format" if size else "it is empty", f"give a {READABLE} file")
-        file.seek(0)
-        contents: Contents = importlib.import_module(f"blindpress.images.formats.{name}").read(file, self._images_only)
-        self.lossy_bytes = size if contents.lossy else None
-        return contents
+        info = msgspec.structs.replace(contents.info, name=Path(path).name)
+        return Contents(info, contents.page_count, page, _explained(label)(contents.account), span, contents.attached)
 
 
-def open_image(image: ImageLike, *, images_only: bool = False) -> Source:
+def open_image(image: ImageLike) -> Source:
     """Open an image by its content, and check its header against the limits.
 
     Parameters
     ----------
-    image : path, bytes, binary file, Pillow image, ndarray of bool, uint8 or uint16, Page, or a list of these
+    image : path, bytes, binary file, Pillow image, ndarray, Page, or a list of these
         A list is one document, with the pages of each item in turn.
-    images_only : bool
-        Take the pictures of a file that holds more, such as a PDF with a text layer, instead of refusing it.
 
     Examples
     --------
@@ -155,7 +134,23 @@ def open_image(image: ImageLike, *, images_only: bool = False) -> Source:
     ...     [(page.samples.shape, page.depth) for page in source]
     [((2, 3, 1), 1), ((4, 5, 3), 16)]
     """
-    return Source(image, images_only)
+    return Source(image)
+
+
+def reader_for(file: BinaryIO) -> str | None:
+    """Name the module that reads a file, by its first bytes."""
+    file.seek(0)
+    head = file.read(1024)
+    file.seek(0)
+    return next((name for name, start in SIGNATURES.items() if re.match(start, head, re.DOTALL)), None)
+
+
+def _read(file: BinaryIO) -> Contents:
+    if (name := reader_for(file)) is None:
+        cause = "it is not in a known image format" if file.read(1) else "it is empty"
+        raise ImageError(cause, f"give a {READABLE} file")
+    contents: Contents = importlib.import_module(f"blindpress.images.formats.{name}").read(file)
+    return contents
 
 
 def _restorable(page: Page) -> Page:
@@ -163,12 +158,6 @@ def _restorable(page: Page) -> Page:
     page.check()
     msgspec.msgpack.decode(msgspec.msgpack.encode(page.info), type=PageInfo)
     return page
-
-
-def _path_behind(picture: object) -> str:
-    """Return the path of an open file or of a Pillow image. A pipe has a number instead, or a name like "<stdin>"."""
-    name = getattr(picture, "name", None) or getattr(picture, "filename", None)
-    return name if isinstance(name, str) and not name.startswith("<") else ""
 
 
 @contextlib.contextmanager
@@ -182,9 +171,7 @@ def _explained(label: str) -> Iterator[None]:
     except MemoryError:
         raise
     except Exception as error:
-        if isinstance(error, OSError) and error.errno and error.filename is not None:
-            raise FileAccessError(f"cannot read {label}: {str(error.strerror).lower()}", "check the path") from error
         raise ImageError(
             f"cannot read {label}: {str(error) or type(error).__name__}",
-            "the file looks damaged; if a viewer opens it, save it again from there as PNG or TIFF",
+            "if a viewer opens it, save it again from there as PNG or TIFF",
         ) from error

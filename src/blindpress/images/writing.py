@@ -29,6 +29,8 @@ SUFFIXES: dict[Format, tuple[str, ...]] = {
     "webp": (".webp",),
     "jpeg": (".jpg", ".jpeg"),
 }
+_READ_ONLY: dict[Format, tuple[str, ...]] = {"heic": (".heic", ".heif"), "dicom": (".dcm", ".dicom"), "npy": (".npy",)}
+_NETPBM = ("pbm", "pgm", "ppm", "pnm")
 WRITABLE = ", ".join(suffixes[0] for suffixes in SUFFIXES.values())
 
 
@@ -45,6 +47,25 @@ def format_for(path: str | os.PathLike[str]) -> Format:
         if suffix in suffixes:
             return name
     raise UsageError(f'cannot tell an image format to write from the name "{path}"', f"end it in one of {WRITABLE}")
+
+
+def asks_for_conversion(path: str | os.PathLike[str], file_info: FileInfo) -> bool:
+    """Tell whether the extension of a path is that of another picture format than the source's, and not its own.
+
+    Examples
+    --------
+    >>> [asks_for_conversion(name, FileInfo("cat.jpg", "jpeg")) for name in ("a.JPEG", "a.bak", "a", "a.png")]
+    [False, False, False, True]
+    """
+    suffix = Path(path).suffix.lower()
+    asked = next((name for name, suffixes in (SUFFIXES | _READ_ONLY).items() if suffix in suffixes), None)
+    is_own = suffix == Path(file_info.name).suffix.lower() or (asked == "pnm" and file_info.format in _NETPBM)
+    return asked not in (None, file_info.format) and not is_own
+
+
+def own_suffix(file_info: FileInfo) -> str:
+    """Return the usual extension of the source's format, if it has one."""
+    return (SUFFIXES | _READ_ONLY)[file_info.format][0] if file_info.format else ""
 
 
 def default_format(file_info: FileInfo) -> Format:
@@ -73,8 +94,8 @@ def write_image(
     format: str,
     *,
     allow_loss: bool = False,
-) -> None:
-    """Write pages one at a time.
+) -> list[str]:
+    """Write pages one at a time, and return in words what the format did not keep.
 
     Parameters
     ----------
@@ -90,7 +111,7 @@ def write_image(
     """
     if format not in SUFFIXES:
         raise UsageError(f"cannot write the format {format!r}", f"choose one of {', '.join(SUFFIXES)}")
-    netpbm = format in ("pbm", "pgm", "ppm", "pnm")
+    netpbm = format in _NETPBM
     module = importlib.import_module(f"blindpress.images.formats.{'pnm' if netpbm else format}")
     capacity: Capacity = module.CAPACITIES[format] if netpbm else module.CAPACITY
     losses = Losses(format, allow_loss)
@@ -111,6 +132,7 @@ def write_image(
     for _ in remaining:  # Whoever yields the pages may check the end of their file only now.
         pass
     losses.report()
+    return losses.lost
 
 
 def _pages_kept(first: Page, page_count: int, file_info: FileInfo, capacity: Capacity, losses: Losses) -> int:

@@ -23,7 +23,7 @@ Kind = Literal["document", "grey", "colour"]
 
 def read_pictures(image: ImageLike) -> Iterator[Picture]:
     """Yield each page, upright and with no palette, opaque alpha or repeated channel. Black and white gives bool."""
-    with open_image(image, images_only=True) as source:
+    with open_image(image) as source:
         yield from map(_plain, source)
 
 

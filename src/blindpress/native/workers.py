@@ -6,6 +6,7 @@ import itertools
 import numbers
 import operator
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from typing import Any, Self, TypeVar
@@ -61,18 +62,25 @@ class Workers:
     def __init__(self, threads: int | None = None, progress: Callable[[float], object] | None = None) -> None:
         self.count = thread_count(threads)
         self._named, self._progress = threads is not None, progress
+        self._interrupted = threading.Event()
         self._pool = ThreadPoolExecutor(self.count - 1) if self.count > 1 else None
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, kind: object, *_: object) -> None:
+        if kind is KeyboardInterrupt:
+            self._interrupted.set()
         if self._pool:
             self._pool.shutdown(cancel_futures=True)
 
     def for_short_steps(self) -> "Workers":
         """Return workers for steps that take less than waking a thread: one, unless the caller named a number."""
-        return self if self._named else Workers(1, self._progress)
+        if self._named:
+            return self
+        alone = Workers(1, self._progress)
+        alone._interrupted = self._interrupted
+        return alone
 
     def advance(self, fraction: float) -> None:
         """Report that a further `fraction` of the page is finished."""
@@ -81,6 +89,8 @@ class Workers:
 
     def map(self, function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[Outcome]:
         """Apply `function` to every item, and return the outcomes in order. Calls may nest."""
+        if self._interrupted.is_set():  # Only the calling thread hears Ctrl-C, and it waits for the others.
+            raise KeyboardInterrupt
         if not self._pool or len(items) < 2:
             return [function(item) for item in items]
         outcomes: list[Any] = [None] * len(items)
@@ -100,6 +110,9 @@ class Workers:
         helpers = [self._pool.submit(drain) for _ in range(min(self.count, len(items)) - 1)]
         try:
             drain()
+        except KeyboardInterrupt:
+            self._interrupted.set()
+            raise
         finally:
             _finish(helpers)
         return outcomes

@@ -58,10 +58,11 @@ class EncryptedPage:
 
 @dataclass(frozen=True)
 class Offer:
-    """A cut that is certain to decode, with the size in bytes of each section that it leaves."""
+    """A cut that is certain to decode, with the size of each section that it leaves, and which of the `tags`."""
 
     name: str
     section_sizes: Sequence[int]
+    tags: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -122,6 +123,16 @@ class Relay(Protocol):
 
     def cut(self, page: StoredPage, request: Cut, options: Any, workers: Workers) -> Sequence[bytes]:
         """Return the page's new sections."""
+
+    def tags(self, page: StoredPage) -> list[bytes | None]:
+        """List every tag that the page or its outline could hold, with None for each that it does not.
+
+        A signature covers these, so the receiver must compute a page from nothing that one of them does not vouch for.
+        Those that cuts most often keep come first. This and `settings` are only for exact schemes.
+        """
+
+    def settings(self, page: StoredPage) -> dict[str, Any]:
+        """Return the options of ``encrypt`` that would make such a page. ``offers`` is "none" only if it is uncut."""
 
     def outline(self, page: StoredPage) -> Sequence[bytes]:
         """Return a stand-in for each section, from which a pull begins, or none if the page is to be downloaded.

@@ -2,15 +2,19 @@
 
 import functools
 import importlib
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Literal, TypeVar, cast, get_args
 
 import msgspec
 
+from blindpress.arguments import check_types
+from blindpress.container.page import StoredPage
+from blindpress.container.proofs import Tree, held
 from blindpress.errors import FormatError, LeakageError, UsageError
-from blindpress.schemes.contract import Offers, Options, Owner, Receiver, Relay
+from blindpress.native.workers import Workers
+from blindpress.schemes.contract import Cut, Offers, Options, Owner, Receiver, Relay
 
 Role = Literal["Encrypt", "Compress", "Decrypt"]
 Page = TypeVar("Page")
@@ -30,6 +34,8 @@ class Scheme:
         Whether its receiver can measure a page for the relay.
     feedback
         Whether its receiver can pull a page that nobody has measured, by asking the relay for bits until it decodes.
+    keeps_files
+        Whether it takes any file and gives all of it back. The others take only a file's pictures.
     """
 
     name: str
@@ -37,6 +43,7 @@ class Scheme:
     exact: bool
     receipts: bool
     feedback: bool = False
+    keeps_files: bool = False
 
     def owner(self) -> Owner:
         return cast(Owner, _module(self.package, "owner"))
@@ -46,6 +53,18 @@ class Scheme:
 
     def receiver(self) -> Receiver:
         return cast(Receiver, _module(self.package, "receiver"))
+
+    def cut(self, page: StoredPage, request: Cut, options: Options, workers: Workers) -> StoredPage:
+        """Have the relay cut a page, and renew its proof if it has one."""
+        return self.reduced(page, self.relay().cut(page, request, options, workers))
+
+    def reduced(self, page: StoredPage, sections: Sequence[bytes]) -> StoredPage:
+        """Return a page with sections that hold no tag which it did not."""
+        smaller = replace(page, sections=sections)
+        if page.proof is None:
+            return smaller
+        tags = self.relay().tags
+        return replace(smaller, proof=Tree(tags(page), page.proof).proof(held(tags(smaller))))
 
     def page_groups(self, pages: Iterable[Page], samples: Callable[[Page], int], threads: int) -> Iterator[list[Page]]:
         """Group the pages that are to be coded at once, as far as memory allows.
@@ -86,7 +105,7 @@ class Scheme:
 SCHEMES = {
     scheme.name: scheme
     for scheme in [
-        Scheme("layered", "layered", exact=True, receipts=True, feedback=True),
+        Scheme("layered", "layered", exact=True, receipts=True, feedback=True, keeps_files=True),
         Scheme("mrf", "mrf", exact=True, receipts=True),
         Scheme("sparse", "secure_omp", exact=False, receipts=False),
         Scheme("deepnc", "deepnc", exact=False, receipts=False),
@@ -97,6 +116,7 @@ DEFAULT_SCHEME = "layered"
 
 def for_encryption(name: str, offers: str, allow_leakage: bool, options: Mapping[str, Any]) -> tuple[Scheme, Options]:
     """Return the scheme that an owner asked for and its settings, if they leak no more than was allowed."""
+    check_types(scheme=(name, str), offers=(offers, str), allow_leakage=(allow_leakage, bool))
     if name not in SCHEMES:
         raise UsageError(f"there is no scheme {name!r}", f"choose from {', '.join(SCHEMES)}")
     if offers not in get_args(Offers):

@@ -1,5 +1,6 @@
 """One job for every file of a folder or a store."""
 
+import collections
 import contextlib
 import functools
 import itertools
@@ -10,13 +11,15 @@ from collections.abc import Generator, Iterable, Iterator, Sequence
 
 import msgspec
 
+from blindpress.arguments import check_types
 from blindpress.errors import Error, FileAccessError, UsageError
 from blindpress.files import PathLike, quoted
 from blindpress.native.workers import thread_count
 from blindpress.service import names
 from blindpress.service.executors import on_cluster, on_processes
-from blindpress.service.jobs import Job, Outcome, Task
+from blindpress.service.jobs import matches
 from blindpress.service.stores import Folder, Item, Store, StoreError, is_url, open_store, plain_url
+from blindpress.service.tasks import Job, Outcome, Task
 
 _RETRY_SECONDS = (0.5, 2.0)
 _MAX_GROUP, _GROUPS_OF_EACH_SIZE = 16, 32
@@ -28,6 +31,7 @@ def run_batch(
     target: PathLike | None = None,
     *,
     force: bool = False,
+    exclude: Sequence[str] = (),
     threads: int | None = None,
     scheduler: str | None = None,
 ) -> Generator[Outcome, None, None]:
@@ -39,35 +43,58 @@ def run_batch(
         Folders or fsspec URLs. The tree is mirrored.
     force
         Replace outputs. Otherwise finished work is skipped.
+    exclude
+        Patterns of the shell's kind. An input is ignored if one fits its path, its name, or a folder that it lies in.
     threads
         Cores to use, by default all. Each gets a process, so a script must guard its top level with
         ``if __name__ == "__main__"``.
     scheduler
         The address of a Dask scheduler, whose workers then do the job, with `threads` (by default 1) for each file.
     """
+    check_types(job=(job, Job), force=(force, bool), exclude=(exclude, Sequence), scheduler=(scheduler, str | None))
     if job.writes and target is None:
         raise UsageError("a folder needs a folder for its outputs", "pass -o FOLDER")
     inputs, outputs = open_store(source), None if target is None else open_store(target)
     cores = thread_count(threads)
-    items = _inputs(inputs, outputs, force)
+    exclude = [exclude] if isinstance(exclude, str) else exclude
+
+    def excluded(name: str) -> bool:
+        return matches(name, exclude) or (
+            not job.takes_everything and matches(name.removesuffix(names.SUFFIX), exclude)
+        )
+
+    items = _inputs(inputs, outputs, force, job.takes_everything)
     first = list(itertools.islice(items, cores))
     if not first:
         raise FileAccessError(f"{quoted(source)} holds no files")
     file_threads = (threads or 1) if scheduler else cores // len(first)
-    groups = _groups(Task(item, inputs, outputs, force, file_threads) for item in itertools.chain(first, items))
+    ignored = collections.deque[Outcome]()
+
+    def tasks() -> Iterator[Task]:
+        for item in itertools.chain(first, items):
+            if excluded(item.name) or not (job.takes_everything or item.problem or item.name.endswith(names.SUFFIX)):
+                ignored.append(Outcome(item.name, "ignored"))
+            else:
+                yield Task(item, inputs, outputs, force, file_threads)
+
+    groups = _groups(tasks())
     if scheduler:
         outcomes = _on_cluster(job, groups, scheduler)
     elif len(first) > 1:
         outcomes = _on_processes(job, groups, len(first))
     else:
         outcomes = (_attempt(job, task) for group in groups for task in group)
-    yield from _without_shared_outputs(outcomes)
+    for outcome in job.review(_without_shared_outputs(outcomes) if job.writes else outcomes, inputs, excluded):
+        while ignored:
+            yield ignored.popleft()
+        yield outcome
+    yield from ignored
 
 
-def _inputs(source: Store, target: Store | None, force: bool) -> Iterator[Item]:
+def _inputs(source: Store, target: Store | None, force: bool, everything: bool) -> Iterator[Item]:
     """List the inputs, leaving out an output folder that lies among them, and refuse to write over any."""
     if target is None:
-        return source.walk()
+        return source.walk(everything=everything)
     target_root, source_root = (store.root.removesuffix("/") + "/" for store in (target, source))
     if target_root == source_root or (is_url(target_root) and plain_url(target_root) == plain_url(source_root)):
         raise UsageError("the outputs would go into the folder of the inputs", "name another folder with -o")
@@ -77,8 +104,8 @@ def _inputs(source: Store, target: Store | None, force: bool) -> Iterator[Item]:
     outputs_lie_inside, inputs_lie_inside = target_root.startswith(source_root), source_root.startswith(target_root)
 
     def listing() -> Iterator[Item]:
-        for item in source.walk():
-            if not (outputs_lie_inside and (source_root + item.name).startswith(target_root)):
+        for item in source.walk(everything=everything):
+            if not (outputs_lie_inside and f"{source_root}{item.name}/".startswith(target_root)):
                 yield item
 
     for item in listing() if force else ():
@@ -133,8 +160,8 @@ def _work(job: Job, group: Sequence[Task]) -> list[Outcome]:
 
 
 def _attempt(job: Job, task: Task) -> Outcome:
-    if not job.takes(task.item.name) and task.item.readable:
-        return Outcome(task.item.name, "ignored")
+    if task.item.problem:
+        return _failure(task, FileAccessError(task.item.problem))
     try:
         with _notices() as notices:
             outcome = _with_retries(job, task)
@@ -152,8 +179,7 @@ def _with_retries(job: Job, task: Task) -> Outcome:
 
 
 def _failure(task: Task, error: Exception) -> Outcome:
-    cause, hint = (error.cause, error.hint) if isinstance(error, Error) else (str(error) or type(error).__name__, "")
-    return Outcome(task.item.name, "failed", error=type(error).__name__, cause=cause, hint=hint or None)
+    return Outcome.of_failure(task.item.name, error)
 
 
 @contextlib.contextmanager

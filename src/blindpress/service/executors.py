@@ -58,7 +58,8 @@ def _feed(
     while True:
         for task in itertools.islice(tasks, 0 if broken else max(window() - len(running), 0)):
             try:
-                running[executor.submit(function, task)] = task
+                with _interrupts_held():
+                    running[executor.submit(function, task)] = task
             except BrokenProcessPool as error:
                 broken = True
                 yield task, error
@@ -69,6 +70,19 @@ def _feed(
             failure = futures.CancelledError() if future.cancelled() else future.exception()
             broken |= isinstance(failure, BrokenProcessPool)
             yield running.pop(future), failure or future.result()
+
+
+@contextlib.contextmanager
+def _interrupts_held() -> Iterator[None]:
+    """Hold Ctrl-C back. A worker that starts meanwhile inherits that, and so prints no traceback of its own."""
+    if not hasattr(signal, "pthread_sigmask"):
+        yield
+        return
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        yield
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 @contextlib.contextmanager

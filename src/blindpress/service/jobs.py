@@ -1,118 +1,36 @@
 """What a batch does to one file. Recipes are reached through the lazy package, so a keyless job loads no keys."""
 
-import abc
-import collections
+import contextlib
+import fnmatch
+import hashlib
+import hmac
 import io
-import time
-from collections.abc import Callable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar, Literal
+from typing import TYPE_CHECKING, Any, BinaryIO, ClassVar
 
 import msgspec
 
 import blindpress as bp
 from blindpress.container.reader import Container
 from blindpress.container.receipts import read_receipt
-from blindpress.errors import FileAccessError, FormatError, OfferError
-from blindpress.files import already_exists, quoted, scratch_file
-from blindpress.service import names
-from blindpress.service.stores import Folder, Item, Store, same_bytes
+from blindpress.errors import FileAccessError, MismatchError
+from blindpress.files import quoted, sha256_of
+from blindpress.originals import stamps
+from blindpress.originals.original import Original
+from blindpress.schemes import registry
+from blindpress.service import names, state
+from blindpress.service.stores import Store
+from blindpress.service.tasks import Job, Outcome, Task
 
 if TYPE_CHECKING:
     from blindpress.crypto.keys import Key
 
-_REMOTE_CLOCK_SECONDS = 2  # Stores keep whole seconds, by a clock of their own.
-
-
-class Outcome(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What became of one input.
-
-    Attributes
-    ----------
-    input, output
-        Names below the two roots.
-    status
-        ``skipped`` means that an earlier run did the work, and ``ignored`` that the name does not end in ``.blind``.
-    exact, verified
-        The verdict of a decryption or a verification.
-    error, cause, hint
-        For a failure, the name of the exception's class, and its message.
-    """
-
-    input: str
-    status: Literal["done", "skipped", "ignored", "salvaged", "failed"]
-    output: str | None = None
-    input_bytes: int | None = None
-    output_bytes: int | None = None
-    exact: bool | None = None
-    verified: bool | None = None
-    notices: Sequence[str] = ()
-    error: str | None = None
-    cause: str | None = None
-    hint: str | None = None
-
-
-@dataclass(frozen=True)
-class Task:
-    """One input, where its output goes, and the threads that it may use."""
-
-    item: Item
-    source: Store
-    target: Store | None
-    force: bool
-    threads: int
-
-    @property
-    def stem(self) -> str:
-        return self.item.name.removesuffix(names.SUFFIX)
-
-    @property
-    def outputs(self) -> Store:
-        assert self.target is not None
-        return self.target
-
-    def finished(self, name: str, *, check: Callable[[BinaryIO], object] | None = None) -> bool:
-        """Tell whether an earlier run wrote this output. One older than its input, or failing `check`, is an error."""
-        output = self.outputs.find(name)
-        if output is None:
-            return False
-        if output.modified is not None and self.item.modified is not None:
-            slack = 0 if isinstance(self.outputs, Folder) and isinstance(self.source, Folder) else _REMOTE_CLOCK_SECONDS
-            if output.modified + slack < self.item.modified <= time.time():  # A camera's clock may run ahead.
-                raise self.in_the_way(name, "is older than its input")
-        if check:
-            try:
-                with self.outputs.read(name) as file:
-                    check(file)
-            except (FormatError, OfferError) as error:
-                raise self.in_the_way(name, f"is not this input's ({error.cause})") from None
-        return True
-
-    def in_the_way(self, name: str, why: str) -> FileAccessError:
-        return FileAccessError(f"{quoted(self.outputs.locate(name))} exists, and {why}", already_exists(name).hint)
-
-    def write(self, name: str, fill: Callable[[BinaryIO], object], *, force: bool, private: bool = False) -> Outcome:
-        with self.outputs.create(name, force=force, private=private) as output:
-            fill(output)
-            size = output.seek(0, io.SEEK_END)
-        return Outcome(self.item.name, "done", name, self.item.size, size)
-
-    def skip(self, name: str) -> Outcome:
-        return Outcome(self.item.name, "skipped", name)
-
-
-class Job(abc.ABC):
-    """A command and its options. `options` are those of the recipe of the same name."""
-
-    writes: ClassVar[bool] = True
-
-    def takes(self, name: str) -> bool:
-        return name.endswith(names.SUFFIX)
-
-    @abc.abstractmethod
-    def perform(self, task: Task) -> Outcome:
-        """Do the work for one input, or raise an `Error`."""
+_ENCRYPT_DEFAULTS: dict[str, Any] = {"scheme": registry.DEFAULT_SCHEME, "offers": "exact", "sign": None}
+_ENCRYPT_DEFAULTS |= dict.fromkeys(["keep_bytes", "images_only", "compress"], False)
+_NOT_STAMPED = "cannot be shown to be of this input, these recipients and these options"
 
 
 @dataclass(frozen=True)
@@ -122,22 +40,36 @@ class Encrypt(Job):
     recipients: Sequence[str]
     options: Mapping[str, Any] = field(default_factory=dict)
     name_secret: bytes | None = field(default=None, repr=False)
-
-    def takes(self, name: str) -> bool:
-        return True
+    stamp_secret: bytes = field(default_factory=state.stamp_secret, repr=False)
+    takes_everything: ClassVar[bool] = True
 
     def perform(self, task: Task) -> Outcome:
-        path = task.item.name
-        name = names.opaque_name(path, self.name_secret) if self.name_secret else path + names.SUFFIX
-        if not task.force and task.finished(name, check=lambda file: Container(file).check()):
-            return task.skip(name)
-        kept = path if self.name_secret else path.rpartition("/")[2]
-        with task.source.read(path) as image:
+        item, path = task.item, task.item.name
+        if item.is_folder and (self.options.get("images_only") or self.options.get("scheme", "layered") != "layered"):
+            return Outcome(path, "ignored")
+        name = names.sealed_name(path, taken=task.source.is_folder(path + names.SUFFIX))
+        name, kept = (
+            (names.opaque_name(path, self.name_secret), path) if self.name_secret else (name, path.rpartition("/")[2])
+        )
+        key = _stamp_key(self.stamp_secret, kept, item.is_folder, sorted(self.recipients), self._settings())
+        with io.BytesIO() if item.is_folder else task.source.read(path) as file:
+            original = Original(file, kept, item.modified_ns, item.is_folder)
+            if not task.force and task.finished(
+                name, lambda old: _is_stamped(old, key, original.sha256()), _NOT_STAMPED
+            ):
+                return task.skip(name)
 
             def fill(output: BinaryIO) -> None:
-                bp.encrypt_to(output, image, list(self.recipients), name=kept, threads=task.threads, **self.options)
+                bp.encrypt_to(output, original, list(self.recipients), threads=task.threads, **self.options)
+                stamps.stamp(output, key, original.sha256())
 
             return task.write(name, fill, force=task.force)
+
+    def _settings(self) -> object:
+        """Return all that shapes an output, whether it was spelled out or left at its default."""
+        general = {name: self.options.get(name, default) for name, default in _ENCRYPT_DEFAULTS.items()}
+        own = {name: value for name, value in self.options.items() if name not in (*general, "allow_leakage")}
+        return general, registry.for_encryption(general["scheme"], general["offers"], True, own)[1]
 
 
 @dataclass(frozen=True)
@@ -154,14 +86,9 @@ class Compress(Job):
             def fill(output: BinaryIO) -> None:
                 bp.compress_to(output, sealed, receipt=receipt, threads=task.threads, **self.options)
 
-            if task.force or not task.outputs.find(name):
-                return task.write(name, fill, force=task.force)
-            # Only cutting again shows that the output is this very cut, and that costs about what reading does.
-            with scratch_file() as again, task.outputs.read(name) as earlier:
-                fill(again)
-                if not same_bytes(again, earlier):
-                    raise task.in_the_way(name, "is not this cut of this input")
-        return task.skip(name)
+            if not task.force and task.repeats(name, fill, "is not this cut of this input"):
+                return task.skip(name)
+            return task.write(name, fill, force=task.force)
 
 
 @dataclass(frozen=True)
@@ -174,7 +101,11 @@ class Receipt(Job):
         name = task.stem + names.RECEIPT_SUFFIX
         with task.source.read(task.item.name) as sealed:
             manifest = Container(sealed).manifest
-            if not task.force and task.finished(name, check=lambda file: list(read_receipt(file, manifest))):
+
+            def fits(file: BinaryIO) -> bool:
+                return len(list(read_receipt(file, manifest))) == len(manifest.held)
+
+            if not task.force and task.finished(name, fits, "is not this input's"):
                 return task.skip(name)
             sealed.seek(0)
             receipt = bp.receipt(sealed, self.key, threads=task.threads)
@@ -182,41 +113,80 @@ class Receipt(Job):
 
 
 @dataclass(frozen=True)
+class Rekey(Job):
+    """``a/b.blind`` keeps its name."""
+
+    key: "Key"
+    options: Mapping[str, Any] = field(default_factory=dict)
+    stamp_secret: bytes = field(default_factory=state.stamp_secret, repr=False)
+
+    def perform(self, task: Task) -> Outcome:
+        name, key = task.item.name, _stamp_key(self.stamp_secret, "rekey", self.options)
+        with task.source.read(name) as sealed:
+            container = Container(sealed)
+            source = hashlib.sha256(b"%b %d" % (container.manifest.encode(), container.records.size)).digest()
+            if not task.force and task.finished(name, lambda old: _is_stamped(old, key, source), _NOT_STAMPED):
+                return task.skip(name)
+
+            def fill(output: BinaryIO) -> None:
+                sealed.seek(0)
+                bp.rekey_to(output, sealed, self.key, threads=task.threads, **self.options)
+                stamps.stamp(output, key, source)
+
+            return task.write(name, fill, force=task.force)
+
+
+@dataclass(frozen=True)
 class Decrypt(Job):
     """``a/b.png.blind`` becomes ``a/b.png``, and a file with an opaque name gets back its own.
 
-    `extension` chooses another format than the one that keeps everything.
+    `extension` converts to another format. With `patterns`, only the files whose own paths or names match are taken.
     """
 
     key: "Key"
     options: Mapping[str, Any] = field(default_factory=dict)
     extension: str | None = None
     allow_loss: bool = False
+    patterns: Sequence[str] = ()
 
     def perform(self, task: Task) -> Outcome:
         with task.source.read(task.item.name) as sealed:
-            pages = bp.Decryption(sealed, self.key, threads=task.threads, **self.options)
-            stored = names.safe_path(pages.info.name) if names.is_opaque(task.item.name) else ""
-            suffix = pages.suffix(self.extension)
-            name = names.with_suffix(stored or task.stem, suffix)
-            while name != task.stem and task.source.find(name + names.SUFFIX):  # b.jpg.blind beside b.jpg.png.blind
+            path = _original_path(task, sealed, self.key)
+            if self.patterns and not any(matches(each, self.patterns) for each in path):
+                return Outcome(task.item.name, "ignored")
+            result = bp.Decryption(sealed, self.key, threads=task.threads, **self.options)
+            if result.is_folder:
+                task.outputs.create_folder(path[0])
+                return Outcome(task.item.name, "done", path[0], task.item.size, 0).judged(result.verdict)
+            name = result.name_for(path[0], self.extension)
+            suffix = name.removeprefix(path[0])
+            while suffix and task.source.find(name + names.SUFFIX):  # b.jpg.blind beside b.jpg.png.blind
                 name += suffix
-            force = task.force and not stored  # A name from inside a file never chooses what is replaced.
-            if not force and task.finished(name):
-                if self.options.get("require"):  # The earlier run may have been less strict.
-                    collections.deque(pages, maxlen=0)
-                if pages.verdict.lost:
-                    return Outcome(task.item.name, "salvaged", name, notices=pages.verdict.lost)
-                return task.skip(name)
-            outcome = task.write(
-                name, lambda output: pages.write(output, name, allow_loss=self.allow_loss), force=force, private=True
+            # A name from inside a file never chooses what is replaced.
+            return self._write(task, result, name, task.force and not names.is_opaque(task.item.name)).judged(
+                result.verdict
             )
-        return _judged(outcome, pages.verdict)
+
+    def _write(self, task: Task, result: "bp.Decryption", name: str, force: bool) -> Outcome:
+        def fill(output: BinaryIO) -> None:
+            result.write(output, name, allow_loss=self.allow_loss)
+
+        def is_the_original(file: BinaryIO) -> bool:
+            return sha256_of(file) == result.unlocked.sha256
+
+        otherwise, identical = "is not what this input gives", result.gives_bytes and not result.converts(name)
+        if not force and (
+            task.finished(name, is_the_original, otherwise)
+            if identical and not self.options.get("salvage")
+            else task.repeats(name, fill, otherwise)
+        ):
+            return task.skip(name)
+        return task.write(name, fill, force=force, private=True, modified_ns=result.modified_ns(name))
 
 
 @dataclass(frozen=True)
 class Verify(Job):
-    """With a store of `originals`, ``a/b.png.blind`` is compared with its ``a/b.png``."""
+    """With a store of `originals`, ``a/b.png.blind`` is compared with its ``a/b.png``, and each must have a copy."""
 
     key: "Key"
     options: Mapping[str, Any] = field(default_factory=dict)
@@ -224,21 +194,69 @@ class Verify(Job):
     writes: ClassVar[bool] = False
 
     def perform(self, task: Task) -> Outcome:
-        with task.source.read(task.item.name) as sealed:
-            original = task.stem
-            if self.originals and names.is_opaque(task.item.name):
-                original = names.safe_path(bp.Decryption(sealed, self.key).info.name)
+        with task.source.read(task.item.name) as sealed, contextlib.ExitStack() as stack:
+            path = original = None
+            if self.originals:
+                path = _original_path(task, sealed, self.key)[0]
+                is_folder = self.originals.is_folder(path) and bp.Decryption(sealed, self.key).is_folder
+                original = b"" if is_folder else stack.enter_context(self.originals.read(path))
                 sealed.seek(0)
-            with _read(self.originals, original) as image:
-                verdict = bp.verify(sealed, self.key, against=image, threads=task.threads, **self.options)
-        notices = () if verdict.exact else (f"the file is {verdict.describe()}",)
-        outcome = Outcome(task.item.name, "done", input_bytes=task.item.size, notices=notices)
-        return _judged(outcome, verdict)
+            verdict = bp.verify(sealed, self.key, against=original, threads=task.threads, **self.options)
+        notices = [f"the file is {verdict.describe()}"] * (verdict.fidelity == "less")
+        return Outcome(task.item.name, "done", path, task.item.size, notices=tuple(notices)).judged(verdict)
+
+    def review(self, outcomes: Iterable[Outcome], source: Store, excluded: Callable[[str], bool]) -> Iterator[Outcome]:
+        tried = set()
+        for outcome in outcomes:
+            if self.originals and outcome.status != "ignored":
+                tried.add(outcome.output or outcome.input.removesuffix(names.SUFFIX))
+            yield outcome
+        for item in self.originals.walk(everything=True) if self.originals else ():
+            assert self.originals
+            is_copy = self.originals.holds(source.root) and source.holds(f"{self.originals.root}/{item.name}")
+            if not (
+                item.name in tried
+                or excluded(item.name)
+                or is_copy
+                or (item.is_folder and self.options.get("images_only"))
+            ):
+                error = MismatchError(f"this original has no copy that verifies in {quoted(source.root)}", "encrypt it")
+                yield Outcome.of_failure(item.name, FileAccessError(item.problem) if item.problem else error)
 
 
-def _judged(outcome: Outcome, verdict: "bp.Verdict") -> Outcome:
-    status = "salvaged" if verdict.lost else "done"
-    return msgspec.structs.replace(outcome, status=status, exact=verdict.exact, verified=verdict.verified)
+def matches(path: str, patterns: Sequence[str]) -> bool:
+    """Tell whether a pattern of the shell's kind fits a path, a folder that it lies in, or the name of either.
+
+    Examples
+    --------
+    >>> [matches("2024/tmp/a.tif", [pattern]) for pattern in ("*.tif", "tmp", "2024/tmp/", "2024/*", "a")]
+    [True, True, True, True, False]
+    """
+    parts = path.split("/")
+    candidates = [*parts, *("/".join(parts[:count]) for count in range(2, len(parts) + 1))]
+    return any(
+        fnmatch.fnmatchcase(each, pattern.removeprefix("./").rstrip("/")) for each in candidates for pattern in patterns
+    )
+
+
+def _original_path(task: Task, sealed: BinaryIO, key: "Key") -> tuple[str, str]:
+    """Return where a file's original belongs below the root, and the name that is stored in it."""
+    from blindpress.receiver.unlocked import Unlocked
+
+    stored = Unlocked(Container(sealed), key, salvage=True).description.info.name
+    sealed.seek(0)
+    return names.original_path(task.item.name, stored), stored
+
+
+def _stamp_key(secret: bytes, *settings: object) -> bytes:
+    plain = msgspec.to_builtins(settings, enc_hook=lambda value: getattr(value, "recipients", None) or str(value))
+    return hmac.digest(secret, json.dumps(plain, sort_keys=True).encode(), "sha256")
+
+
+def _is_stamped(file: BinaryIO, key: bytes, source: bytes) -> bool:
+    container = Container(file)
+    container.check()
+    return stamps.is_stamped(container, key, source)
 
 
 def _read(store: Store | None, name: str) -> AbstractContextManager[BinaryIO | None]:

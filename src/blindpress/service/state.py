@@ -1,5 +1,6 @@
 """What is kept between runs for one user: secrets that are made on first use, and unfinished work."""
 
+import logging
 import os
 import secrets
 from pathlib import Path
@@ -9,7 +10,7 @@ from blindpress.errors import FileAccessError
 
 MOVE_HINT = "set XDG_STATE_HOME to a folder that you can write"
 
-_NAME_SECRET_BYTES = 32
+_SECRET_BYTES = 32
 
 
 def folder() -> Path:
@@ -38,10 +39,23 @@ def name_secret() -> bytes:
 
     It cannot come from a recipient, which the relay may know. Decrypting does not need it.
     """
-    path = folder() / "names"
-    create_once(path, secrets.token_bytes(_NAME_SECRET_BYTES), MOVE_HINT)
+    return _secret("names", "remove it; files will then get new opaque names")
+
+
+def stamp_secret() -> bytes:
+    """Return this user's secret for the stamps by which a batch knows its outputs, or else one for this run alone."""
+    try:
+        return _secret("stamps", "remove it")
+    except FileAccessError as error:
+        logging.getLogger("blindpress").info(f"a rerun will not know these outputs: {error}")
+        return secrets.token_bytes(_SECRET_BYTES)
+
+
+def _secret(name: str, if_damaged: str) -> bytes:
+    path = folder() / name
+    create_once(path, secrets.token_bytes(_SECRET_BYTES), MOVE_HINT)
     with files.accessing("read", path):
         secret = path.read_bytes()
-    if len(secret) != _NAME_SECRET_BYTES:
-        raise FileAccessError(f"{files.quoted(path)} is damaged", "remove it; files will then get new opaque names")
+    if len(secret) != _SECRET_BYTES:
+        raise FileAccessError(f"{files.quoted(path)} is damaged", if_damaged)
     return secret

@@ -1,19 +1,22 @@
 """BMP. Pillow reads it, but would write it without its alpha, its profile and its depth."""
 
+import re
 import struct
 from collections.abc import Iterator
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import numpy as np
 
 from blindpress.images import convert
 from blindpress.images.bands import Samples
-from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
-from blindpress.images.formats.rows import pack_rows
+from blindpress.images.formats.contract import Account, Capacity, Contents, Target, check_size, stray_bytes
 from blindpress.images.info import Colour, FileInfo
 from blindpress.images.packing import check_metadata, to_steps
 from blindpress.images.page import Page
 from blindpress.images.resolution import Resolution, Unit
+from blindpress.images.rows import pack_rows
+from blindpress.images.spans.raw import Raw
+from blindpress.images.spans.span import Span
 
 FILE_HEADER = struct.Struct("<2sI4xI")
 INFO_HEADER = struct.Struct("<IiiHHIIiiI4x")
@@ -30,18 +33,18 @@ def _maxvals(page: Page) -> tuple[int, ...]:
 CAPACITY = Capacity(_maxvals, "palette grey rgb alpha resolution icc")
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
+def read(file: BinaryIO) -> Contents:
     from PIL.BmpImagePlugin import BmpImageFile
 
     from blindpress.images.formats import pillow
 
-    image = BmpImageFile(file)
+    image: Any = BmpImageFile(file)
     check_size(image.height, image.width)
     file.seek(FILE_HEADER.size)
     header = file.read(INFO_HEADER.size + V5_FIELDS.size).ljust(INFO_HEADER.size + V5_FIELDS.size, b"\0")
-    size, _, _, _, bits, _, _, x, y, _ = INFO_HEADER.unpack_from(header)
+    size, _, _, _, bits, _, data_size, x, y, _ = INFO_HEADER.unpack_from(header)
     *_, space, _, profile_offset, profile_size = V5_FIELDS.unpack_from(header, INFO_HEADER.size)
-    profile = b""
+    profile, (codec, _, start, layout) = b"", image.tile[0]
     if size == len(header) and space == EMBEDDED:
         check_metadata(profile_size)
         file.seek(FILE_HEADER.size + profile_offset)
@@ -57,7 +60,17 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
                 info = info.replace(maxval=2**bits - 1).with_metadata(palette_steps=palette)
         return Page(page.samples, info)
 
-    return Contents(FileInfo(format="bmp"), 1, page)
+    def span(_: int) -> Span | None:
+        if codec != "raw" or not re.fullmatch(r"[1LP]|P;[14]|[RGBAX]{3,4}", layout[0]):
+            return None
+        packed = {"1": 1, "P;1": 1, "P;4": 4}
+        order = tuple("RGBAX".index(letter) for letter in layout[0]) if "G" in layout[0] else ()
+        recipe = Raw(packed.get(layout[0], 8), order=order, row_unit=4, bottom_up=layout[2] < 0)
+        return Span([page(0)], recipe, [(start, layout[1] * image.height)])
+
+    end = start + (layout[1] * image.height if codec == "raw" else data_size)
+    account = Account(stray_bytes(file.seek(0, 2) - end - len(profile) - -end % 4), "it has a coding with no recipe")
+    return Contents(FileInfo(format="bmp"), 1, page, lambda: account, span)
 
 
 def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:

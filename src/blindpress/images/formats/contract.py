@@ -1,26 +1,88 @@
-"""What the module of a format provides: ``read(file, images_only) -> Contents``, ``write`` and ``CAPACITY``."""
+"""What the module of a format provides: ``read(file) -> Contents``, and perhaps ``write`` and ``CAPACITY``."""
 
-from collections.abc import Callable, Collection, Iterator
+import contextvars
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from blindpress.container.limits import MAX_PAGES, check_geometry, check_limit
+from blindpress.container.limits import (
+    MAX_CHANNELS,
+    MAX_PAGES,
+    MAX_PIXELS,
+    check_geometry,
+    check_limit,
+    check_pixel_cap,
+)
 from blindpress.container.page import Geometry
 from blindpress.images.info import FileInfo
 from blindpress.images.losses import Losses
 from blindpress.images.page import Page
+from blindpress.images.spans.span import Span
+
+LOSSY = "it is lossy already"
+
+pixel_cap = contextvars.ContextVar[int | None]("pixel_cap", default=None)
+"""The most pixels that a receiver will decode."""
+
+
+class Account(NamedTuple):
+    """How far a file's pages stand for it.
+
+    Attributes
+    ----------
+    extras
+        In words, each thing that the file holds and its pages do not.
+    obstacle
+        Why, even with no extras, the file is not to be written again from its pages. Empty if it may be.
+    """
+
+    extras: Sequence[str] = ()
+    obstacle: str = ""
 
 
 @dataclass(frozen=True)
 class Contents:
-    """A file whose header has been read. `page` decodes the page of a given index; `lossy` is how it was coded."""
+    """A file whose header has been read.
+
+    Attributes
+    ----------
+    page
+        Decodes the picture of a given index.
+    span
+        Finds the span that begins with a picture, if a recipe is known for it. For the very picture that an earlier
+        page shows, it gives that page's index.
+    attached
+        How many pictures follow the pages and are not pages themselves, such as masks and the levels of a pyramid.
+    """
 
     info: FileInfo
     page_count: int
     page: Callable[[int], Page]
-    lossy: bool = False
+    account: Callable[[], Account] = Account
+    span: Callable[[int], Span | int | None] = lambda _: None
+    attached: int = 0
 
     def __iter__(self) -> Iterator[Page]:
         return map(self.page, range(self.page_count))
+
+
+def stray_bytes(count: int, where: str = "after its end") -> list[str]:
+    """Name bytes that belong to nothing, if there are any.
+
+    Examples
+    --------
+    >>> stray_bytes(1200), stray_bytes(0)
+    (['1,200 bytes after its end'], [])
+    """
+    return [f"{count:,} byte{'s' * (count > 1)} {where}"] if count > 0 else []
+
+
+def is_needed_to_its_end(decode: Callable[[bytes], object], data: bytes) -> bool:
+    """Tell whether nothing follows a compressed stream but the few bytes that end it: without them, it must fail."""
+    try:
+        return not decode(data[:-4])
+    except (ValueError, RuntimeError, OSError, EOFError):
+        return True
 
 
 @dataclass(frozen=True)
@@ -34,7 +96,7 @@ class Capacity:
     holds
         Words from: pages, animation, sequence (pages that few programs would find, so only a source's own), palette,
         grey, rgb, cmyk, alpha, key (one transparent colour), extra (a last channel that is not plain alpha),
-        resolution, orientation, and the fields of `Metadata`.
+        numbers (signed or floating-point samples), resolution, orientation, and the fields of `Metadata`.
     """
 
     maxvals: Callable[[Page], Collection[int]]
@@ -55,9 +117,12 @@ class Target:
     losses: Losses
 
 
-def check_size(height: int, width: int, channels: int = 1, depth: int = 8) -> None:
-    """Refuse a page that is past the limits, before it is decoded."""
+def check_size(height: int, width: int, channels: int = 1, depth: int = 8, *, pages: int = 1) -> None:
+    """Refuse a page that is past the limits, or so many `pages` that are decoded at once, before they are."""
     check_geometry(Geometry(height, width, channels, depth))
+    check_limit("pixels in the channels of one picture", pages * height * width, MAX_CHANNELS * MAX_PIXELS)
+    if (cap := pixel_cap.get()) is not None:
+        check_pixel_cap(pages * height * width, cap)
 
 
 def check_page_count(count: int) -> None:

@@ -27,7 +27,10 @@ def decode(strips: list[bytes], height: int, width: int, coding: ifd.Directory) 
     first = ifd.write_directory(file, tags)
     file.seek(0)
     file.write(ifd.header(first))
-    bits = imagecodecs.tiff_decode(file.getvalue(), out=np.zeros((height, width), np.bool_))
+    try:
+        bits = imagecodecs.tiff_decode(file.getvalue(), out=np.zeros((height, width), np.bool_))
+    except RuntimeError:
+        raise ValueError("its fax data breaks off before the last row") from None
     return bits.view(np.uint8).reshape(height, width, 1)
 
 

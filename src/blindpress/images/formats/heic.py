@@ -1,32 +1,45 @@
 """HEIC, which is read and never written."""
 
-import logging
 from typing import Any, BinaryIO
 
 import numpy as np
-import pillow_heif
 
+from blindpress.errors import MissingExtraError
 from blindpress.images.formats import exif
-from blindpress.images.formats.contract import Contents, check_size
+from blindpress.images.formats.contract import LOSSY, Account, Contents, check_size, stray_bytes
 from blindpress.images.info import Colour, FileInfo, PageInfo
 from blindpress.images.page import Page
 
-logger = logging.getLogger("blindpress")
+try:
+    import pillow_heif
+except ImportError:
+    raise MissingExtraError.of("reading HEIC", "heic") from None
 
 UNSPECIFIED, BT709_PRIMARIES, SRGB_TRANSFER = 2, 1, 13
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
+def read(file: BinaryIO) -> Contents:
     data = file.read()
     images = list(_open(data))
     for image in images:
         check_size(image.size[1], image.size[0])
-    if not images_only and any(image.info.get(name) for image in images for name in ("depth_images", "aux")):
-        logger.info("the HEIC file has a depth map, a gain map or a matte besides its picture; they are not kept")
+    attached = any(image.info.get(name) for image in images for name in ("depth_images", "aux"))
+    account = Account(["a depth map, a gain map or a matte"] * attached + _other_boxes(data), LOSSY)
     tiff_only = len(images) > 1 or any(image.premultiplied_alpha for image in images)
     info = FileInfo(format="heic", restore_as="tiff" if tiff_only else None)
     # An open file holds on to every picture that it has decoded.
-    return Contents(info, len(images), lambda index: _read_page(_open(data)[index]), lossy=True)
+    return Contents(info, len(images), lambda index: _read_page(_open(data)[index]), lambda: account)
+
+
+def _other_boxes(data: bytes) -> list[str]:
+    """Name what stands beside the boxes of the pictures. A motion photo's video does."""
+    position, other = 0, 0
+    while position < len(data):
+        size, kind = int.from_bytes(data[position : position + 4]), data[position + 4 : position + 8]
+        size = int.from_bytes(data[position + 8 : position + 16]) if size == 1 else size
+        size = size if 8 <= size <= len(data) - position else len(data) - position
+        position, other = position + size, other + size * (kind not in (b"ftyp", b"meta", b"mdat", b"free"))
+    return stray_bytes(other, "beside its pictures, such as a video")
 
 
 def _open(data: bytes) -> Any:

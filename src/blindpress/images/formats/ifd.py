@@ -11,7 +11,8 @@ import numpy as np
 
 from blindpress.images.packing import check_metadata
 
-BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, LONG8 = 1, 2, 3, 4, 5, 7, 16
+BYTE, ASCII, SHORT, LONG, RATIONAL, UNDEFINED, DOUBLE, LONG8 = 1, 2, 3, 4, 5, 7, 12, 16
+IPTC, MAKER_NOTE, USER_COMMENT = 33723, 37500, 37510
 # For each type: the bytes in one number, and the numbers in one value.
 SIZES = {
     **dict.fromkeys((1, 2, 6, 7, 129), (1, 1)),
@@ -61,13 +62,23 @@ Directory = dict[int, "Tag | Written | Directory"]
 
 
 class Reader:
-    """Reads directories. Tags that point outside the file are left out, as viewers do."""
+    """Reads directories.
+
+    Attributes
+    ----------
+    covered
+        The offset and the length of everything that has been read.
+    left_out
+        The tags that were passed over as viewers do: of an unknown type, reaching outside the file, or repeated.
+    """
 
     def __init__(self, file: BinaryIO) -> None:
         self.file, self.size, self.taken = file, file.seek(0, 2), 0
+        self.covered, self.left_out = list[tuple[int, int]](), list[int]()
         header = self._bytes(0, min(self.size, 16)).ljust(16, b"\0")
         self.order = "<" if header.startswith(b"II") else ">"
         self.big = b"+" in header[2:4]
+        self.covered = [(0, 16 if self.big else 8)]
         self.first = self._integer(header[8:] if self.big else header[4:8])
 
     def directory(self, offset: int, skip: frozenset[int] = frozenset(), parent: int = 0) -> Directory:
@@ -76,17 +87,31 @@ class Reader:
         start = offset + (8 if self.big else 2)
         count = min(self._integer(self._bytes(offset, start - offset)), max(self.size - start, 0) // entry.size)
         tags: Directory = {}
+        self.covered.append((start + count * entry.size, 8 if self.big else 4))
         for code, kind, values, field in entry.iter_unpack(self._bytes(start, count * entry.size)):
             if code in POINTERS.get(parent, ()):
                 if inner := self.directory(self._integer(field[: 8 if kind > 15 else 4]), parent=code):
                     tags[code] = inner
-            elif code not in skip and kind in SIZES:
-                size, parts = SIZES[kind]
-                length = size * parts * values
-                data = field[:length] if length <= len(field) else self._bytes(self._integer(field), length)
-                if len(data) == length:
-                    tags[code] = Tag(kind, np.frombuffer(data, f"{self.order}u{size}").astype(f"<u{size}").tobytes())
+            elif code not in skip:
+                tag = self._tag(code, kind, values, field)
+                self.left_out += [code] * (tag is None or code in tags)
+                tags |= {code: tag} if tag else {}
         return tags
+
+    def _tag(self, code: int, kind: int, values: int, field: bytes) -> Tag | None:
+        size, parts = SIZES.get(kind, (0, 0))
+        length = size * parts * values
+        data = field[:length] if length <= len(field) else self._bytes(self._integer(field), length)
+        if not size or len(data) < length:
+            return None
+        if code == IPTC:  # Bytes, which old programs declare to be longs.
+            return Tag(kind, data)
+        if code == USER_COMMENT and data.startswith(b"UNICODE\0") and not length % 2:  # UTF-16 in the file's order.
+            return Tag(kind, data[:8] + self._little_endian(data[8:], 2))
+        return Tag(kind, self._little_endian(data, size))
+
+    def _little_endian(self, data: bytes, size: int) -> bytes:
+        return np.frombuffer(data, f"{self.order}u{size}").astype(f"<u{size}").tobytes()
 
     def following(self, offset: int) -> int:
         """Return the offset of the directory after the one at `offset`, or 0."""
@@ -104,6 +129,7 @@ class Reader:
             return b""
         self.taken += length
         check_metadata(self.taken)
+        self.covered.append((offset, length))
         self.file.seek(offset)
         return self.file.read(length)
 

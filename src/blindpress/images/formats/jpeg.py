@@ -1,19 +1,20 @@
 """JPEG, with the further pictures of a stereo or multi-angle MPO file."""
 
-import logging
+import io
+import re
 from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 from PIL.JpegImagePlugin import jpeg_factory
 
 from blindpress.images.formats import exif, pillow
-from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
+from blindpress.images.formats.contract import LOSSY, Account, Capacity, Contents, Target, check_size, stray_bytes
 from blindpress.images.info import FileInfo
 from blindpress.images.page import Page
 from blindpress.images.resolution import Resolution
 
-logger = logging.getLogger("blindpress")
-
+END, NUMBER_OF_LINES, FRAME_HEADERS = b"\xff\xd9", b"\xff\xdc", (b"\xff\xc0", b"\xff\xc1", b"\xff\xc2")
+MARKER = re.compile(rb"\xff[\xc0-\xcf\xd9-\xfe]")
 PHOTOSHOP = b"Photoshop 3.0\0"
 # The application segments that are kept, or that only say how this file is coded.
 KNOWN_SEGMENTS = (b"JFIF", b"Exif", b"ICC_PROFILE", b"Adobe", b"MPF", b"http://ns.adobe.com/xap/", PHOTOSHOP)
@@ -21,30 +22,52 @@ KNOWN_SEGMENTS = (b"JFIF", b"Exif", b"ICC_PROFILE", b"Adobe", b"MPF", b"http://n
 CAPACITY = Capacity(lambda page: (255,), "grey rgb cmyk resolution icc exif xmp comment", max_side=65_500)
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
-    image: Any = jpeg_factory(file)
-    check_size(image.height, image.width)
+def read(file: BinaryIO) -> Contents:
+    data = file.read()
+    markers = list(_markers(data))
+    end = markers[-1].end() if markers and markers[-1][0] == END else len(data)
+    data = _with_height(data, markers)
+    image = _open(data if end < len(data) or data.endswith(END) else _ended(data))
     kinds = [entry["Attribute"]["MPType"] for entry in image.mpinfo[0xB002]] if image.format == "MPO" else []
     frames = [0, *(index for index, kind in enumerate(kinds) if index and kind.startswith("Multi-Frame"))]
-    if len(frames) == 1 and not images_only:
-        _note_attachments(file, image)
     info = FileInfo(format="jpeg", restore_as="tiff" if len(frames) > 1 or image.mode == "CMYK" else None)
-    return Contents(info, len(frames), lambda index: _read_page(image, frames[index]), lossy=True)
+    others = sum(len(content) for _, content in image.applist if not content.startswith(KNOWN_SEGMENTS))
+    others -= len(image.info.get("comment", b""))
+    after = len(data[end:].strip(b"\0\xff \r\n")) - sum(image.mpinfo[0xB002][index]["Size"] for index in frames[1:])
+    extras = stray_bytes(after, "after its picture, such as a preview, a gain map or a video")
+    account = Account(extras + stray_bytes(others, "in segments of other programs"), LOSSY)
+    return Contents(info, len(frames), lambda index: _read_page(image, frames[index]), lambda: account)
 
 
-def _note_attachments(file: BinaryIO, image: Any) -> None:
-    file.seek(0)
-    data = file.read()
-    # Thumbnails inside the segments have markers of their own, so the end is sought from the last segment on.
-    start = max((data.find(content) + len(content) for _, content in image.applist), default=0)
-    trailer = data[start:].partition(b"\xff\xd9")[2].strip(b"\0\xff \r\n")
-    others = [content for name, content in image.applist if name != "COM" and not content.startswith(KNOWN_SEGMENTS)]
-    if size := len(trailer) + sum(map(len, others)):
-        logger.info(
-            "the JPEG file has %s bytes besides its picture and metadata, such as a preview, a gain map or a video; "
-            "they are not kept",
-            f"{size:,}",
-        )
+def _open(data: bytes) -> Any:
+    image = jpeg_factory(io.BytesIO(data))
+    check_size(image.height, image.width)
+    return image
+
+
+def _markers(data: bytes) -> Iterator[re.Match[bytes]]:
+    """Yield the markers of the first picture, and none that only stands inside a segment, as a thumbnail's do."""
+    position = 2
+    while marker := MARKER.search(data, position):
+        yield marker
+        if marker[0] == END:
+            return
+        position = marker.end() + int.from_bytes(data[marker.end() : marker.end() + 2])
+
+
+def _with_height(data: bytes, markers: list[re.Match[bytes]]) -> bytes:
+    """Copy the height into the frame's header from where a sheet feeder puts it, once the page has passed."""
+    frame = next((marker.end() for marker in markers if marker[0] in FRAME_HEADERS), 0)
+    lines = next((marker.end() for marker in markers if marker[0] == NUMBER_OF_LINES), 0)
+    return data[: frame + 3] + data[lines + 2 : lines + 4] + data[frame + 5 :] if frame and lines else data
+
+
+def _ended(data: bytes) -> bytes:
+    """Add the end marker that some phones leave out. If bytes put before it change the picture, rows are missing."""
+    with pillow.OUR_PIXEL_LIMIT:
+        if _open(data + END).tobytes() != _open(data + b"\x5a\xa5" * 64 + END).tobytes():
+            raise ValueError("it is cut short")
+    return data + END
 
 
 def _read_page(image: Any, index: int) -> Page:

@@ -1,5 +1,7 @@
 """Pictures that are already in memory: arrays, Pillow's images and pages."""
 
+import io
+import math
 import sys
 from collections.abc import Sequence
 from typing import Any
@@ -8,18 +10,18 @@ import numpy as np
 
 from blindpress.errors import ImageError, UsageError
 from blindpress.images.bands import Samples
-from blindpress.images.formats.contract import Contents, check_size
+from blindpress.images.formats.contract import Account, Contents, check_size
 from blindpress.images.info import Colour, FileInfo, PageInfo
+from blindpress.images.numbers import page_of
 from blindpress.images.page import Page
-
-MAXVALS = {("b", 1): 1, ("u", 1): 255, ("u", 2): 65535}
 
 
 def read(picture: object) -> Contents:
     """Return the pages of one picture."""
     if isinstance(picture, np.ndarray | Page):
         page = _from_page(picture) if isinstance(picture, Page) else from_array(picture)
-        return Contents(FileInfo(restore_as="tiff" if page.info.colour.needs_tiff else None), 1, lambda _: page)
+        tiff_only = page.info.colour.needs_tiff or page.info.number_type
+        return Contents(FileInfo(restore_as="tiff" if tiff_only else None), 1, lambda _: page)
     # Whoever has one of Pillow's images has imported it.
     if (module := sys.modules.get("PIL.Image")) and isinstance(picture, module.Image):
         return _read_pil(picture)
@@ -54,11 +56,20 @@ def _from_page(page: Page) -> Page:
     return Page(samples, page.info.replace(narrowing=None))
 
 
+def as_npy(picture: object) -> io.BytesIO | None:
+    """Return the ``.npy`` file of an array that pages alone might not give back: of other numbers, or more channels."""
+    if not isinstance(picture, np.ndarray) or picture.ndim not in (2, 3) or picture.dtype.kind not in "biuf":
+        return None
+    if picture.shape[2:] <= (4,) and (picture.dtype.kind, picture.itemsize) in (("b", 1), ("u", 1), ("u", 2)):
+        return None
+    check_size(*picture.shape[:2], pages=math.prod(picture.shape[2:]))
+    np.save(file := io.BytesIO(), np.ascontiguousarray(picture))
+    file.seek(0)
+    return file
+
+
 def from_array(array: Samples) -> Page:
     """Take an array for grey, grey and alpha, RGB or RGBA, by its last axis."""
-    maxval = MAXVALS.get((array.dtype.kind, array.itemsize))
-    if maxval is None:
-        raise ImageError(f"an array of {array.dtype} is not an image", "convert it to bool, uint8 or uint16")
     if array.ndim not in (2, 3) or array.shape[2:] > (4,):
         raise ImageError(
             f"an array of shape {array.shape} is not an image",
@@ -66,9 +77,7 @@ def from_array(array: Samples) -> Page:
         )
     samples = np.asarray(array) if array.ndim == 3 else np.asarray(array)[..., None]
     check_size(*samples.shape)
-    if maxval == 1:  # The arrays that Pillow makes hold 255 for True.
-        samples = np.not_equal(samples.view(np.uint8), 0, order="C").view(np.uint8)
-    return Page(np.ascontiguousarray(samples, samples.dtype.newbyteorder("=")), PageInfo(maxval))
+    return page_of(samples, PageInfo(65535))
 
 
 def joined(parts: Sequence[Contents]) -> Contents:
@@ -80,4 +89,7 @@ def joined(parts: Sequence[Contents]) -> Contents:
         found = part.page(index)
         return Page(found.samples, found.info.replace(duration_ms=None))
 
-    return Contents(FileInfo(restore_as="tiff"), len(places), page)
+    def account() -> Account:
+        return Account(list(dict.fromkeys(extra for part in parts for extra in part.account().extras)))
+
+    return Contents(FileInfo(restore_as="tiff"), len(places), page, account)

@@ -1,4 +1,4 @@
-"""Pages from and to Pillow's images."""
+"""Pages from Pillow's images."""
 
 import threading
 from typing import Any
@@ -11,24 +11,14 @@ from blindpress.errors import ImageError
 from blindpress.images.bands import Samples
 from blindpress.images.formats import exif
 from blindpress.images.formats.contract import check_size
-from blindpress.images.formats.rows import pack_rows, unpack_rows
 from blindpress.images.info import Colour, PageInfo
 from blindpress.images.packing import to_steps
 from blindpress.images.page import Page
-from blindpress.images.resolution import Resolution, Unit
+from blindpress.images.pil import MODES
+from blindpress.images.resolution import Resolution
+from blindpress.images.rows import unpack_rows
 
 NO_DPI = (1, 1)  # What Pillow reports for a TIFF file without a resolution.
-MODES = {
-    (Colour.PLAIN, 1): "L",
-    (Colour.PLAIN, 2): "LA",
-    (Colour.PLAIN, 3): "RGB",
-    (Colour.PLAIN, 4): "RGBA",
-    (Colour.PALETTE, 1): "P",
-    (Colour.CMYK, 4): "CMYK",
-    (Colour.PREMULTIPLIED, 2): "La",
-    (Colour.PREMULTIPLIED, 4): "RGBa",
-    (Colour.EXTRA, 4): "RGBX",
-}
 COLOURS = {mode: colour for (colour, _), mode in MODES.items()}
 COLOURS |= dict.fromkeys(("1", "I", "I;16", "I;16L", "I;16B", "I;16N"), Colour.PLAIN)
 
@@ -118,36 +108,6 @@ def _transparency(image: Image.Image, samples: Samples) -> dict[str, Any]:
 def padded_palette(palette: Samples, entries: int) -> Samples:
     """Add opaque black, which viewers show for a missing entry, until there are that many."""
     return np.vstack([palette, np.tile(np.array([0, 0, 0, 255], np.uint8), (max(entries - len(palette), 0), 1))])
-
-
-def to_pil(page: Page) -> Image.Image:
-    """See `Page.to_pil`."""
-    info, metadata = page.info, page.info.metadata
-    if page.depth > 8 and (page.channels > 1 or info.colour == Colour.PALETTE):
-        raise ImageError("Pillow cannot hold colour or alpha of more than 8 bits", "use numpy.asarray on the page")
-    if page.bilevel:
-        image = Image.frombytes("1", (page.width, page.height), pack_rows(page.samples, 1).tobytes())
-    else:
-        mode = "I;16" if page.depth > 8 else MODES.get((info.colour, page.channels), "LA")
-        image = Image.frombytes(mode, (page.width, page.height), np.asarray(page).tobytes())
-    if info.colour == Colour.PALETTE:
-        image.putpalette(metadata.palette[:, :3].tobytes())
-        if metadata.palette[:, 3].min() < 255:
-            image.info["transparency"] = metadata.palette[:, 3].tobytes()
-    elif metadata.transparent:
-        key = tuple(round(value / info.maxval * (255 if page.depth <= 8 else 65535)) for value in metadata.transparent)
-        image.info["transparency"] = key if len(key) > 1 else key[0]
-    block = exif.block_for(info)
-    known = {
-        "dpi": info.resolution and info.resolution.unit != Unit.NONE and info.resolution.dpi,
-        "duration": info.duration_ms,
-        "icc_profile": metadata.icc,
-        "exif": block and exif.PREFIX + block,
-        "xmp": metadata.xmp,
-        "comment": metadata.comment,
-    }
-    image.info.update({name: value for name, value in known.items() if value})
-    return image
 
 
 def is_animation(image: Image.Image) -> bool:

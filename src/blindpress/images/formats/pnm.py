@@ -7,14 +7,25 @@ from typing import BinaryIO, NamedTuple
 import numpy as np
 
 from blindpress.images.bands import Samples, sample_type
-from blindpress.images.formats.contract import Capacity, Contents, Target, check_page_count, check_size
-from blindpress.images.formats.rows import pack_rows, unpack_rows
+from blindpress.images.formats.contract import (
+    Account,
+    Capacity,
+    Contents,
+    Target,
+    check_page_count,
+    check_size,
+    stray_bytes,
+)
 from blindpress.images.info import FileInfo, Format, PageInfo
 from blindpress.images.page import Page
+from blindpress.images.rows import pack_rows, unpack_rows
+from blindpress.images.spans.raw import Raw
+from blindpress.images.spans.span import Span
 
 FIELD = rb"(?:\s|#[^\r\n]*+)++(\d{1,10})"
 HEADER = re.compile(rb"\s*+P(?:([14])%b%b|([2356])%b%b%b)(?:#[^\r\n]*+)?\s" % ((FIELD,) * 5))
 COMMENT = re.compile(rb"# ?([^\r\n]*)")
+WHITESPACE = b" \t\r\n\v\f"
 NAMES: tuple[Format, ...] = ("pbm", "pgm", "ppm")
 
 CAPACITIES = {
@@ -48,7 +59,7 @@ class Header(NamedTuple):
         return self.start + self.height * -(-self.row_samples * self.stored_depth // 8)
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
+def read(file: BinaryIO) -> Contents:
     size = file.seek(0, 2)
     headers: list[Header] = []
     while header := _header(file, headers[-1].end if headers else 0, size):
@@ -58,7 +69,24 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
             break
     names = {NAMES[(header.kind - 1) % 3] for header in headers}
     info = FileInfo(format=names.pop() if len(names) == 1 else "pnm")
-    return Contents(info, len(headers), lambda index: _read_page(file, headers[index]))
+
+    def account() -> Account:
+        file.seek(headers[-1].start if headers[-1].kind <= 3 else headers[-1].end)
+        if headers[-1].kind > 3:
+            return Account(stray_bytes(size - file.tell()) * bool(file.read(1 << 16).strip()), "it would not shrink")
+        rest = file.read()
+        digits = len(rest.translate(None, WHITESPACE)) if headers[-1].kind == 1 else 0
+        more = b"#" in rest or digits > headers[-1].height * headers[-1].width
+        return Account(["comments or text among its samples"] * more, "its samples are written as text")
+
+    def span(index: int) -> Span | None:
+        header = headers[index]
+        if header.kind <= 3:
+            return None
+        recipe = Raw(header.stored_depth, big_endian=True, inverted=int(header.kind == 4))
+        return Span([_read_page(file, header)], recipe, [(header.start, header.end - header.start)])
+
+    return Contents(info, len(headers), lambda index: _read_page(file, headers[index]), account, span)
 
 
 def _header(file: BinaryIO, position: int, size: int) -> Header | None:
@@ -67,7 +95,9 @@ def _header(file: BinaryIO, position: int, size: int) -> Header | None:
     if not text.strip():
         return None
     if not (match := HEADER.match(text)):
-        raise ValueError("it has more data than its header describes" if position else "its header is not valid")
+        if position:
+            return None
+        raise ValueError("its header is not valid")
     kind, width, height, maxval = [*(int(group) for group in match.groups() if group), 1][:4]
     check_size(height, width)
     if not 1 <= maxval <= 65535:
@@ -98,7 +128,7 @@ def _read_page(file: BinaryIO, header: Header) -> Page:
 def _plain_samples(text: bytes, header: Header) -> Samples:
     count = header.height * header.row_samples
     if header.kind == 1:  # Bits need nothing between them, and may be followed by anything.
-        samples: Samples = np.frombuffer(text.translate(None, b" \t\r\n\v\f"), np.uint8)[:count] - ord("0")
+        samples: Samples = np.frombuffer(text.translate(None, WHITESPACE), np.uint8)[:count] - ord("0")
     else:
         samples = np.fromstring(text.strip(), np.int64, sep=" ").view(np.uint64)
     if len(samples) != count:

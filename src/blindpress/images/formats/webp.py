@@ -12,19 +12,31 @@ from typing import BinaryIO
 from PIL.WebPImagePlugin import WebPImageFile
 
 from blindpress.images.formats import exif, pillow
-from blindpress.images.formats.contract import Capacity, Contents, Target, check_size
+from blindpress.images.formats.contract import (
+    LOSSY,
+    Account,
+    Capacity,
+    Contents,
+    Target,
+    check_size,
+    is_needed_to_its_end,
+    stray_bytes,
+)
 from blindpress.images.info import FileInfo
 from blindpress.images.page import Page
 
 ANIMATED, XMP, EXIF, ALPHA, ICC = 2, 4, 8, 16, 32
+KNOWN_CHUNKS = (b"VP8X", b"VP8L", b"VP8 ", b"ALPH", b"ANIM", b"ANMF", b"ICCP", b"EXIF", b"XMP ")
 DO_NOT_BLEND = b"\2"
 
 CAPACITY = Capacity(lambda page: (255,), "animation rgb alpha icc exif xmp", max_side=16_383)
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
-    lossy = False
-    for name, data in _chunks(memoryview(file.read())[12:]):
+def read(file: BinaryIO) -> Contents:
+    whole = memoryview(file.read())
+    end = 8 + int.from_bytes(whole[4:8], "little")
+    chunks, lossy = list(_chunks(whole[12:end])), False
+    for name, data in chunks:
         if name == b"VP8X":
             check_size(int.from_bytes(data[7:10], "little") + 1, int.from_bytes(data[4:7], "little") + 1)
         lossy |= name == b"VP8 " or (name == b"ANMF" and b"VP8 " in dict(_chunks(data[16:])))
@@ -33,7 +45,24 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
         image = WebPImageFile(file)
     plays = pillow.plays(image) if image.n_frames > 1 else 0
     info = FileInfo(format="webp", restore_as="png" if lossy else None, plays=plays)
-    return Contents(info, image.n_frames, lambda index: pillow.frame(image, index), lossy)
+
+    def account() -> Account:
+        names = [name for name, _ in chunks]
+        odd = {name for name in names if name not in KNOWN_CHUNKS or (name != b"ANMF" and names.count(name) > 1)}
+        extras = [f"its {name.decode('latin-1')} chunk" for name in sorted(odd)]
+        extras += stray_bytes(len(whole) - 12 - sum(8 + len(data) + len(data) % 2 for _, data in chunks))
+        if lossy or b"ANMF" in names:
+            return Account(extras, LOSSY if lossy else "its frames would be written back whole, and not as they are")
+        tight = is_needed_to_its_end(_decodes, bytes(dict(chunks)[b"VP8L"]))
+        return Account(extras, "" if tight else "its picture may be followed by other bytes")
+
+    return Contents(info, image.n_frames, lambda index: pillow.frame(image, index), account)
+
+
+def _decodes(coded: bytes) -> bool:
+    body = b"WEBP" + _chunk(b"VP8L", coded)
+    with pillow.OUR_PIXEL_LIMIT:
+        return WebPImageFile(io.BytesIO(_chunk(b"RIFF", body))).load() is not None
 
 
 def _chunks(data: memoryview) -> Iterator[tuple[bytes, memoryview]]:

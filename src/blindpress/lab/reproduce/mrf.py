@@ -3,7 +3,7 @@
 from pathlib import Path
 from statistics import fmean
 
-from blindpress import owner
+import blindpress as bp
 from blindpress.crypto.keys import Key
 from blindpress.errors import UsageError
 from blindpress.files import quoted
@@ -94,7 +94,7 @@ def _measure(picture: Picture, key: Key) -> tuple[dict[str, list[Point]], dict[s
         figures.LAYERED: offered(picture, key, scheme="layered"),
     }
     if has_jbig():
-        noise = mrf_leaks.as_sent(first_page(owner.encrypt(picture, key, scheme="mrf", offers="none")))
+        noise = mrf_leaks.as_sent(first_page(bp.encrypt(picture, key, scheme="mrf", offers="none")))
         methods[figures.JPEG_JBIG] = [jbig(picture, quality) for quality in range(1, 101)]
         methods[figures.LOSSLESS_JBIG] = [jbig(picture)]
         methods[figures.CIPHER_JBIG] = [jbig(noise, quality) for quality in range(1, 101, 11)]

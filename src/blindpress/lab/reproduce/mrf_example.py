@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
-from blindpress import owner, relay
+import blindpress as bp
 from blindpress.codes.ldpc.parity import UNITS_PER_BIT
 from blindpress.crypto.keys import Key
 from blindpress.lab import charts
@@ -37,8 +37,8 @@ class Example:
 
 
 def work_through(picture: Picture, key: Key) -> Example:
-    sealed = owner.encrypt(picture, key, scheme="mrf", rd=RD, rc=RC)
-    small = relay.compress(sealed, rd=RD)
+    sealed = bp.encrypt(picture, key, scheme="mrf", rd=RD, rc=RC)
+    small = bp.compress(sealed, rd=RD)
     parameters, header = read_page(first_page(small))
     assert isinstance(header, Held)
     plan, beliefs = header.entry.plan, []

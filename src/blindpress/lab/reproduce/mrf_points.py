@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
-from blindpress import owner, receiver, relay
+import blindpress as bp
 from blindpress.crypto.keys import Key
 from blindpress.lab.audit import mrf_leaks
 from blindpress.lab.audit.stored import first_page
@@ -32,11 +32,11 @@ class Point:
 
 def measure(picture: Picture, small: bytes, key: Key, setting: str) -> Point:
     """Decrypt a compressed file. A result at a lower resolution is enlarged again."""
-    summary = relay.info(small)
+    summary = bp.info(small)
     payload_bits = (
         len(mrf_leaks.stored_bits(first_page(small))) if summary.scheme == "mrf" else 8 * summary.pages[0].bytes
     )
-    (page,) = receiver.Decryption(io.BytesIO(small), key, threads=1)  # `decrypt` would announce each lossy result.
+    (page,) = bp.Decryption(io.BytesIO(small), key, threads=1)  # `decrypt` would announce each lossy result.
     result = Image.fromarray(np.asarray(page))
     restored = np.asarray(result.resize(picture.shape[::-1], Image.Resampling.NEAREST)) != 0
     return Point(setting, payload_bits / picture.size, summary.bpp, float(np.mean(restored != picture)), restored)
@@ -44,9 +44,9 @@ def measure(picture: Picture, small: bytes, key: Key, setting: str) -> Point:
 
 def offered(picture: Picture, key: Key, **options: Any) -> list[Point]:
     """Measure every offer of a scheme."""
-    sealed = owner.encrypt(picture, key, offers="all", threads=1, **options)
-    names = [offer.name for offer in relay.info(sealed).offers]
-    return [measure(picture, relay.compress(sealed, offer=name, threads=1), key, name) for name in names]
+    sealed = bp.encrypt(picture, key, offers="all", threads=1, **options)
+    names = [offer.name for offer in bp.info(sealed).offers]
+    return [measure(picture, bp.compress(sealed, offer=name, threads=1), key, name) for name in names]
 
 
 def has_jbig() -> bool:

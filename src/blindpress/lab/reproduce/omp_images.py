@@ -14,7 +14,7 @@ from blindpress.lab.audit import sparse_leaks
 from blindpress.lab.audit.stored import first_page
 from blindpress.lab.reproduce.report import Figure
 from blindpress.lab.sheet import Panel, save_grid
-from blindpress.owner import encrypt
+from blindpress.owner.recipes import encrypt
 from blindpress.sparse import (
     Coder,
     from_patches,

@@ -9,8 +9,10 @@ from typing import BinaryIO
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from blindpress.container.manifest import PageHeader
+from blindpress.container.page import StoredPage
 from blindpress.container.reader import Container
-from blindpress.container.writer import write_page
+from blindpress.container.writer import rewrite
 from blindpress.errors import UsageError
 from blindpress.files import Readable, open_input
 from blindpress.schemes.deepnc.layout import SAMPLE, read_samples
@@ -101,13 +103,14 @@ def _signals(container: Container) -> Iterator[Samples]:
 
 
 def _rewrite(container: Container, signals: Iterable[Samples]) -> bytes:
-    output = io.BytesIO()
-    output.write(container.manifest.encode())
-    for entry, samples in zip(container.entries(), signals, strict=True):
-        if not np.abs(samples).max() <= MAX_SAMPLE:
-            raise UsageError(
-                f"page {entry.header.index + 1} would hold samples that are not numbers within {MAX_SAMPLE} of zero",
-                "scale them as they were exported",
-            )
-        write_page(output, entry.header, [samples.astype(SAMPLE).tobytes()])
+    def pages() -> Iterator[tuple[PageHeader, StoredPage]]:
+        for entry, samples in zip(container.entries(), signals, strict=True):
+            if not np.abs(samples).max() <= MAX_SAMPLE:
+                raise UsageError(
+                    f"page {entry.header.index + 1} would have samples that are not numbers within ±{MAX_SAMPLE}",
+                    "scale them as they were exported",
+                )
+            yield entry.header, entry.holding([samples.astype(SAMPLE).tobytes()])
+
+    rewrite(output := io.BytesIO(), container, container.manifest, pages())
     return output.getvalue()

@@ -18,7 +18,7 @@ Picture = NDArray[np.uint8]
 
 def read(path: Path) -> Picture:
     """Return the first page of an image as 8-bit RGB, upright and laid on white."""
-    with open_image(path, images_only=True) as source:
+    with open_image(path) as source:
         page = convert.upright(next(iter(source)))
     page = convert.without_alpha(convert.without_palette(convert.with_alpha(convert.without_ink(page))))
     return convert.as_rgb(convert.with_maxval(page, 255)).samples

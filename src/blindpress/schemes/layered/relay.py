@@ -1,9 +1,11 @@
 """The relay's side of the layered scheme."""
 
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from blindpress.codes.polar.code import Code
-from blindpress.container.page import StoredPage
+from blindpress.container.page import TAG_BYTES, StoredPage
+from blindpress.container.proofs import held
 from blindpress.container.records import unpack
 from blindpress.errors import OfferError
 from blindpress.native.workers import Workers
@@ -15,15 +17,47 @@ from blindpress.schemes.layered.sections import HEAD_BYTES, Form, Section
 
 
 def offers(page: StoredPage) -> list[Offer]:
-    sections, found, sizes = Plan.of(page).sections(page), list[Offer](), list[int]()
+    plan = Plan.of(page)
+    sections, found, sizes = plan.sections(page), list[Offer](), list[int]()
     if not all(section.is_offered for section in sections):
         return []  # A blind cut keeps its first stages whole. As offers, they would be preferred to its guesses.
-    for section in sections:
+    leaves = _leaves(plan)
+    for count, section in enumerate(sections):
         for (name, _), point in zip(section.stage.points, section.points, strict=False):
-            found.append(Offer(name, [*sizes, HEAD_BYTES + point.cut_bytes]))
+            found.append(Offer(name, [*sizes, HEAD_BYTES + point.cut_bytes], [*range(count), leaves[name]]))
         name, sizes = section.stage.offer, [*sizes, section.without_points().offered_size]
-        found.append(Offer(name, [each.offered_size for each in sections] if name == "exact" else sizes))
+        if name == "exact":
+            found.append(Offer(name, [each.offered_size for each in sections], held(tags(page))))
+        else:
+            found.append(Offer(name, sizes, [*range(count), leaves[name]]))
     return found
+
+
+def tags(page: StoredPage) -> list[bytes | None]:
+    plan, found = Plan.of(page), dict[str, bytes]()
+    for data, stage in zip(page.sections, plan.layout.stages, strict=False):
+        if stage.points:
+            section = Section.parse(data, stage)
+            found |= {name: point.tag for (name, _), point in zip(stage.points, section.points, strict=False)}
+            found[section.stage.offer] = section.tag
+        else:  # It may be an outline's, which has the tag alone.
+            found[stage.offer] = bytes(data[:TAG_BYTES])
+    return list(map(found.get, _leaves(plan)))
+
+
+def settings(page: StoredPage) -> dict[str, Any]:
+    plan = Plan.of(page)
+    stages, forms = plan.layout.stages, [section.form for section in plan.sections(page)]
+    is_lossy = "q1" in _leaves(plan)
+    offered = "none" if forms == [Form.UNMEASURED] * len(stages) else "all" if is_lossy else "exact"
+    return {"offers": offered, "effort": plan.generation.effort}
+
+
+def _leaves(plan: Plan[Any]) -> dict[str, int]:
+    """Number the offers of the whole page: those that end a stage, and then the truncation points."""
+    stages = plan.layout.stages
+    names = [stage.offer for stage in stages] + [name for stage in stages for name, _ in stage.points]
+    return {name: leaf for leaf, name in enumerate(names)}
 
 
 def cut(page: StoredPage, request: Cut, options: Options, workers: Workers) -> Sequence[bytes]:
@@ -37,9 +71,9 @@ def cut(page: StoredPage, request: Cut, options: Options, workers: Workers) -> S
         from blindpress.schemes.layered.blind import cut_blindly
 
         sections = cut_blindly(plan.layout, sections, request.max_bytes)
-    elif held := offers(page):
+    elif left := offers(page):
         raise OfferError(
-            f"the page holds only {', '.join(offer.name for offer in held)}, and that is not what was asked for",
+            f"the page holds only {', '.join(offer.name for offer in left)}, and that is not what was asked for",
             "name one of them with --offer, or start from the file that encrypt wrote",
         )
     else:

@@ -3,10 +3,11 @@
 import logging
 import math
 from collections.abc import Sequence
+from typing import Any
 
 from blindpress.container.page import StoredPage
 from blindpress.container.records import section_cost, unpack
-from blindpress.errors import OfferError, UsageError
+from blindpress.errors import DamagedError, OfferError, UsageError
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Offer
 from blindpress.schemes.mrf.guess import guess_lengths, lengths_within
@@ -28,13 +29,37 @@ from blindpress.schemes.mrf.sections import (
 
 # The rate that most pictures decode from at Rd = 1. More levels mean more pixels, each of which says less.
 _AMPLE_SINGLE_BPP, _AMPLE_PER_LEVEL, _AMPLE_PAGE_BPP = 0.5, 0.85, 0.18
+_TENTHS = 10
 _START_AGAIN = "start from the file that encrypt wrote"
 
 
 def offers(page: StoredPage) -> list[Offer]:
     """List the measured entries."""
     measured = [entry for entry in _Cutter(page).entries if entry.plan.lengths]
-    return [Offer(entry.plan.name, section_sizes(entry)) for entry in measured]
+    return [Offer(entry.plan.name, section_sizes(entry), [_leaf(entry.plan.share)]) for entry in measured]
+
+
+def tags(page: StoredPage) -> list[bytes | None]:
+    held = {_leaf(entry.plan.share): entry.tag for entry in _Cutter(page).entries}
+    if len(held) < len(_Cutter(page).entries):
+        raise DamagedError("an mrf page lists a share twice")
+    return list(map(held.get, range(_TENTHS + 1)))
+
+
+def settings(page: StoredPage) -> dict[str, Any]:
+    parameters, header = read_page(page)
+    measured = [entry for entry in header.entries if entry.plan.lengths] if isinstance(header, Menu) else [header.entry]
+    return {
+        "offers": ("none", "exact", "exact", "all")[min(len(measured), 3)],
+        "preset": "paper" if parameters.potential else "tuned",
+        "sampler": parameters.sampler,
+    }
+
+
+def _leaf(share: int) -> int:
+    """Number the tags from the whole page down by tenths. The last is for the one other share on offer."""
+    tenths, rest = divmod(share * _TENTHS, WHOLE)
+    return _TENTHS if rest else _TENTHS - tenths
 
 
 def cut(page: StoredPage, request: Cut, options: Compress, workers: Workers) -> Sequence[bytes]:

@@ -2,11 +2,12 @@
 
 import asyncio
 import contextlib
-import hashlib
 import itertools
 import logging
+import os
 import re
-from collections.abc import AsyncIterator, Iterator
+from collections.abc import AsyncIterator
+from contextlib import AbstractContextManager
 from typing import Annotated, Any, BinaryIO
 
 import msgspec
@@ -20,8 +21,8 @@ from starlette.requests import ClientDisconnect
 
 from blindpress import errors
 from blindpress.container.records import unpack
-from blindpress.files import printable, scratch_file
-from blindpress.relay import Info
+from blindpress.files import printable, scratch_file, sha256_of
+from blindpress.schemes.survey import Info
 from blindpress.service.http import wire
 from blindpress.service.http.archive import Archive, ConflictError, MissingError
 from blindpress.service.http.tokens import Right, Tokens
@@ -104,17 +105,7 @@ def download(
     bpp: Annotated[float | None, Query(gt=0)] = None,
 ) -> Response:
     """Fetch a file as it is stored, or cut to an offer or a rate. `Range: bytes=N-` with `If-Range` resumes."""
-    with contextlib.ExitStack() as stack:
-        file = stack.enter_context(archive.open(name, offer=offer, bpp=bpp))
-        file.seek(0)
-        tag, size = f'"{hashlib.file_digest(file, "sha256").hexdigest()}"', file.tell()  # type: ignore[call-overload]
-        wanted = re.fullmatch(r"bytes=([0-9]{1,18})-", request.headers.get("range", ""))
-        start = int(wanted[1]) if wanted and request.headers.get("if-range", tag) == tag else 0
-        start = file.seek(start if start < size else 0)
-        headers = {"ETag": tag, "Content-Length": str(size - start)}
-        if start:
-            headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
-        return StreamingResponse(_chunks(file, stack.pop_all()), 206 if start else 200, headers, _BINARY)
+    return _send(archive.open(name, offer=offer, bpp=bpp), request)
 
 
 @routes.get("/info/{name:path}", **_documented(schema="Info"))
@@ -124,10 +115,12 @@ def describe(archive: Reading, name: str) -> Response:
 
 
 @routes.get("/outlines/{name:path}", **_documented(gives=_BINARY))
-def outline(archive: Reading, name: str) -> Response:
-    """Begin an interactive pull: fetch the file with a stand-in for each section. 204 says to download it instead."""
-    found = archive.outline(name)
-    return Response(found, 200 if found else 204, media_type=_BINARY)
+def outline(archive: Reading, name: str, request: Request, plain: bool = True) -> Response:
+    """Begin an interactive pull: fetch the file with a stand-in for each section. 204 says to download it instead.
+
+    `plain=false` leaves out the bytes that are no page's, which a lower offer does not need.
+    """
+    return _send(archive.outline(name, plain), request)
 
 
 @routes.post("/syndromes/{name:path}", **_documented(wire.MSGPACK, _BINARY))
@@ -176,10 +169,30 @@ def _json(value: object, status: int = 200, headers: Any = None) -> Response:
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def _chunks(file: BinaryIO, closing: contextlib.ExitStack) -> Iterator[bytes]:
-    with closing:
-        while chunk := file.read(_CHUNK_BYTES):
-            yield chunk
+def _send(opening: AbstractContextManager[BinaryIO | None], request: Request) -> Response:
+    with contextlib.ExitStack() as stack:
+        if (file := stack.enter_context(opening)) is None:
+            return Response(status_code=204)
+        tag, size = f'"{sha256_of(file).hex()}"', file.seek(0, os.SEEK_END)
+        wanted = re.fullmatch(r"bytes=([0-9]{1,18})-", request.headers.get("range", ""))
+        start = int(wanted[1]) if wanted and request.headers.get("if-range", tag) == tag else 0
+        start = file.seek(start if start < size else 0)
+        headers = {"ETag": tag, "Content-Length": str(size - start)}
+        if start:
+            headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
+        response = _Download(iter(lambda: file.read(_CHUNK_BYTES), b""), 206 if start else 200, headers, _BINARY)
+        response.closing = stack.pop_all()
+        return response
+
+
+class _Download(StreamingResponse):
+    """Closes its file however the response ends. Starlette leaves the iterator of a dropped one to the collector."""
+
+    closing: contextlib.ExitStack
+
+    async def __call__(self, *arguments: Any) -> None:
+        with self.closing:
+            await super().__call__(*arguments)
 
 
 async def _body(request: Request, limit: int) -> AsyncIterator[bytes]:

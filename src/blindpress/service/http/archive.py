@@ -1,8 +1,8 @@
 """What the server does to its store, apart from HTTP. It holds no key."""
 
 import contextlib
+import dataclasses
 import functools
-import io
 import itertools
 import shutil
 import threading
@@ -14,11 +14,13 @@ from typing import Any, BinaryIO
 from blindpress import relay
 from blindpress.container.reader import Container
 from blindpress.container.records import stored_size
-from blindpress.container.writer import write_page
-from blindpress.errors import FileAccessError, FormatError, LimitError, OfferError, UsageError
-from blindpress.files import quoted, scratch_file
+from blindpress.container.writer import rewrite
+from blindpress.errors import DamagedError, FileAccessError, FormatError, LimitError, OfferError, UsageError
+from blindpress.files import quoted, scratch_file, spool
 from blindpress.schemes import registry
+from blindpress.schemes.survey import Info
 from blindpress.service.http.wire import Listed, Question, Stored, check_name
+from blindpress.service.names import SUFFIX
 from blindpress.service.stores import Store, same_bytes
 
 _OPEN_OBJECTS = 64
@@ -45,14 +47,15 @@ class Archive:
         try:
             for item in self._store.walk():
                 with contextlib.suppress(UsageError):
-                    if item.readable and item.name.startswith(prefix) and self._is_inside(item.name):
+                    if not item.problem and item.name.startswith(prefix) and self._is_inside(item.name):
                         yield Listed(item.name, item.size, item.modified)
         except FileAccessError as error:
             if not isinstance(error.__context__, FileNotFoundError):  # On S3, an empty folder does not exist.
                 raise
+            self._store.find(SUFFIX)  # But its bucket must.
 
     def put(self, name: str, upload: BinaryIO, replace: bool) -> Stored:
-        """Keep a whole file, cut to its exact offer if it has one. Repeating a call changes nothing."""
+        """Keep a whole file, cut to its exact offer if it has one. Repeating a call only mends the copy."""
         if not self._is_inside(name):
             raise UsageError(f"{quoted(name)} leads out of the store")
         with scratch_file() as cut:
@@ -62,16 +65,14 @@ class Archive:
                 relay.compress_to(cut, upload, threads=1)
                 kept, info = cut, _describe(cut)
             with self._lock(name):
-                if replace or not self._store.find(name):
-                    self._write(name, kept, replace)
-                    if replace:
-                        self._unmeasured.cache_clear()
-                    return _stored(name, info, changed=True)
-                with self._read(name) as held, contextlib.suppress(FormatError, LimitError):
-                    earlier = _describe(held)
-                    if same_bytes(held, kept) or (earlier.id == info.id and _is_exact(earlier)):
-                        return _stored(name, earlier, changed=False)
-        raise ConflictError(f"the relay holds another file as {quoted(name)}", "choose another name, or pass --force")
+                if exists := bool(self._store.find(name)):
+                    with self._read(name) as held:
+                        if not replace and (earlier := _as_good(held, kept, name)):
+                            return _stored(name, earlier, changed=False)
+                self._write(name, kept, exists)
+                if exists:
+                    self._unmeasured.cache_clear()
+        return _stored(name, info, changed=True)
 
     def cut(self, name: str, receipt: BinaryIO) -> Stored:
         """Replace an object with the cut that a receipt lists."""
@@ -84,7 +85,7 @@ class Archive:
                 self._write(name, cut, replace=True)
         return _stored(name, info, changed)
 
-    def info(self, name: str) -> relay.Info:
+    def info(self, name: str) -> Info:
         with self._read(name) as file:
             return relay.info(file)
 
@@ -100,19 +101,19 @@ class Archive:
                 relay.compress_to(file, held, threads=1, **cut)
                 yield file
 
-    def outline(self, name: str) -> bytes | None:
-        """Return an object with a stand-in for each section, or None unless it can be pulled interactively."""
-        output = io.BytesIO()
-        with self._read(name) as file:
+    @contextlib.contextmanager
+    def outline(self, name: str, plain: bool) -> Iterator[BinaryIO | None]:
+        """Give an object with a stand-in for each section, or None unless it can be pulled interactively."""
+        with self._read(name) as file, spool() as output:
             container = Container(file)
-            if not (scheme := registry.stored(container.manifest.scheme)).feedback:
-                return None
-            output.write(container.manifest.encode())
-            for header, page in container.pages():
+            scheme, manifest, pages = registry.stored(container.manifest.scheme), container.manifest, []
+            for header, page in container.pages() if scheme.feedback else ():
                 if not (sections := scheme.relay().outline(page)):
-                    return None
-                write_page(output, header, sections)
-        return output.getvalue()
+                    break
+                pages.append((header, dataclasses.replace(page, sections=sections)))
+            if pages and len(pages) == len(manifest.held):
+                rewrite(output, container, manifest.holding(manifest.held, plain=plain), pages)
+            yield output if output.tell() else None
 
     def answer(self, name: str, question: Question) -> bytes:
         return self._unmeasured(name, question.id).answer(question)
@@ -165,14 +166,46 @@ class _Unmeasured:
         return self._relay.answer(read, section_bytes, bytes(question.asks))
 
 
-def _describe(file: BinaryIO) -> relay.Info:
+def _as_good(held: BinaryIO, upload: BinaryIO, name: str) -> Info | None:
+    """Describe the held copy, unless the upload is the same file and should take its place.
+
+    A copy that was cut by a receipt may have been ruined by it, which no relay can tell, so a whole upload always wins.
+    """
+    upload.seek(0)
+    new = Container(upload)
+    try:
+        old = Container(held).manifest
+    except DamagedError:
+        return None
+    except (FormatError, LimitError):
+        old = None
+    if old is None or (old.digest(), old.envelopes) != (new.manifest.digest(), new.manifest.envelopes):
+        raise ConflictError(f"the relay holds another file as {quoted(name)}", "choose another name, or pass --force")
+    try:
+        earlier = _describe(held)
+    except (FormatError, LimitError):
+        return None
+    if same_bytes(held, upload):
+        return earlier
+    scheme = registry.stored(old.scheme)
+    uncut = scheme.exact and all(scheme.relay().settings(page)["offers"] == "none" for _, page in new.pages())
+    if new.manifest.runs is None and (uncut or _is_exact(_describe(upload))):
+        return None
+    if old.runs is None and _is_exact(earlier):
+        return earlier
+    raise ConflictError(
+        f"the relay holds another cut of the file as {quoted(name)}", "choose another name, or pass --force"
+    )
+
+
+def _describe(file: BinaryIO) -> Info:
     file.seek(0)
     return relay.info(file)
 
 
-def _is_exact(info: relay.Info) -> bool:
+def _is_exact(info: Info) -> bool:
     return any(offer.name == "exact" for offer in info.offers)
 
 
-def _stored(name: str, info: relay.Info, changed: bool) -> Stored:
+def _stored(name: str, info: Info, changed: bool) -> Stored:
     return Stored(name, info.id, info.bytes, [offer.name for offer in info.offers], changed)

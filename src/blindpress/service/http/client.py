@@ -3,15 +3,19 @@
 import contextlib
 import functools
 import json
+import numbers
+import os
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, BinaryIO, Self
 
 import blindpress as bp
+from blindpress.arguments import check_types
+from blindpress.container.limits import check_pixel_cap
 from blindpress.container.reader import Container
 from blindpress.container.receipts import RECEIPT_PREAMBLE
 from blindpress.errors import FormatError, TamperedError, UsageError
-from blindpress.files import PathLike, Readable, naming, open_input, scratch_file
+from blindpress.files import PathLike, Readable, naming, open_input, scratch_file, spool
 from blindpress.progress import Progress
 from blindpress.service import names, state
 from blindpress.service.http import tokens, wire
@@ -20,9 +24,10 @@ from blindpress.service.http.link import MAX_JSON_BYTES, Answer, Link, Traffic
 
 if TYPE_CHECKING:
     from blindpress.crypto.keys import Key
+    from blindpress.crypto.signing import Signers
 
 _CHUNK_BYTES = 1 << 18
-_MAX_OUTLINE_BYTES = _MAX_LISTING_BYTES = 1 << 30
+_MAX_LISTING_BYTES = 1 << 30
 
 
 class Client:
@@ -43,6 +48,9 @@ class Client:
     """
 
     def __init__(self, url: str, token: str, *, patience_s: float = 60, journals: PathLike | None = None) -> None:
+        check_types(
+            url=(url, str), patience_s=(patience_s, numbers.Real), journals=(journals, str | os.PathLike | None)
+        )
         self._link = Link(url, tokens.parse(token, "the argument token"), patience_s)
         self._journals = Path(journals or state.folder() / "pulls")
 
@@ -110,7 +118,8 @@ class Client:
         """
         if cut and (offer not in (None, "exact") or bpp is not None):
             raise UsageError("only a whole file gets a receipt", "leave out the offer and the rate")
-        with self.fetch(name, key, offer=offer, bpp=bpp, restart=restart, threads=threads) as file:
+        guards = {name: options.get(name) for name in ("signer", "max_pixels")}
+        with self.fetch(name, key, offer=offer, bpp=bpp, restart=restart, threads=threads, **guards) as file:
             result = bp.decrypt(file, key, threads=threads, **options)
             file.seek(0)
             if cut and not bp.info(file).offers:
@@ -127,6 +136,8 @@ class Client:
         offer: str | None = None,
         bpp: float | None = None,
         restart: bool = False,
+        signer: "Signers | None" = None,
+        max_pixels: int | None = None,
         threads: int | None = None,
         progress: Progress | None = None,
     ) -> Iterator[BinaryIO]:
@@ -141,31 +152,44 @@ class Client:
             As for `compress`. By default, all that the relay holds.
         restart
             Forget what earlier attempts received.
+        signer, max_pixels
+            As for `decrypt`. An interactive pull tests them before it asks for anything.
         """
+        from blindpress.crypto.signing import trusted_signers
         from blindpress.service.http import transfers  # A sender that only pushes loads no key handling.
 
         if offer is not None and bpp is not None:
             raise UsageError("offer and bpp each choose the cut", "give only one of them")
         name = _object_name(name)
-        with scratch_file() as file, naming(name):
-            outline = self._link.call("GET", "outlines", name, _MAX_OUTLINE_BYTES) if bpp is None else b""
-            if outline:
-                rebuilding = transfers.Rebuilding(self._link, name, outline, key)
+        signers = [] if signer is None else trusted_signers(signer)
+        with scratch_file() as file, spool() as outline, naming(name):
+            if bpp is None:
+                self._download(outline, "outlines", name, {} if offer in (None, "exact") else {"plain": False}, restart)
+            if outline.tell():
+                outline.seek(0)
+                rebuilding = transfers.Rebuilding(self._link, name, outline, key, signers)
+                check_pixel_cap(rebuilding.pixels, max_pixels)
                 subject = json.dumps([self._link.url, rebuilding.id.hex(), offer])
                 with open_journal(self._journals, subject, restart) as journal, _stopping_for_good():
                     rebuilding.write(file, offer, journal, threads, progress)
             else:
                 cut = {option: value for option, value in (("offer", offer), ("bpp", bpp)) if value is not None}
-                with open_journal(self._journals, json.dumps([self._link.url, name, cut]), restart) as journal:
-                    transfers.download(file, self._link, name, cut, journal)
+                self._download(file, "objects", name, cut, restart)
             file.seek(0)
             yield file
+
+    def _download(self, file: BinaryIO, route: str, name: str, cut: dict[str, Any], restart: bool) -> None:
+        from blindpress.service.http import transfers
+
+        with open_journal(self._journals, json.dumps([self._link.url, route, name, cut]), restart) as journal:
+            transfers.download(file, self._link, route, name, cut, journal)
 
     def _json(self, kind: type[Answer], method: str, route: str, name: str, **options: Any) -> Answer:
         return self._link.parse(self._link.call(method, route, _object_name(name), MAX_JSON_BYTES, **options), kind)
 
 
 def _object_name(name: str) -> str:
+    check_types(name=(name, str))
     return wire.check_name(name.removesuffix(names.SUFFIX) + names.SUFFIX)
 
 

@@ -55,11 +55,14 @@ def open_journal(folder: Path, subject: str, restart: bool) -> Iterator[Journal]
         if restart:
             path.unlink(missing_ok=True)
         file = path.open("a+b")
-    with file:
-        try:
-            yield Journal(file)
-        except BaseException:
-            if not file.seek(0, os.SEEK_END):
-                path.unlink(missing_ok=True)
-            raise
-    path.unlink(missing_ok=True)
+    keep = True
+    try:
+        with file:
+            try:
+                yield Journal(file)
+                keep = False
+            finally:
+                keep = keep and bool(file.seek(0, os.SEEK_END))
+    finally:
+        if not keep:  # Only once it is closed, for Windows.
+            path.unlink(missing_ok=True)

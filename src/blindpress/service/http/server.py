@@ -2,10 +2,12 @@
 
 import ipaddress
 import logging
+import numbers
 import socket
 import ssl
 
 from blindpress import files
+from blindpress.arguments import check_types
 from blindpress.errors import Error, FileAccessError, MissingExtraError, UsageError
 from blindpress.service import names, state
 from blindpress.service.http.tokens import Tokens
@@ -54,6 +56,7 @@ def serve(
         raise MissingExtraError.of("the server", "server") from None
     from blindpress.service.http.archive import Archive
 
+    check_types(host=(host, str), port=(port, int), max_bytes=(max_bytes, numbers.Real))
     if max_bytes < 1:
         raise UsageError(f"max_bytes is {max_bytes}", "give 1 or more")
     if tls_key and not tls_cert:

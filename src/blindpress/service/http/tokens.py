@@ -2,12 +2,14 @@
 
 import hmac
 import logging
+import os
 import re
 import secrets
 from pathlib import Path
 from typing import Literal
 
 from blindpress import files
+from blindpress.arguments import check_types
 from blindpress.errors import UsageError
 from blindpress.service import state
 
@@ -16,8 +18,9 @@ Right = Literal["read", "write"]
 
 def parse(text: str, origin: str) -> str:
     """Return a token without the white space around it. An age or SSH key given by mistake is not one."""
+    check_types(token=(text, str))
     token = text.strip()
-    if files.AGE_SECRET in token.upper() or not re.fullmatch(r"[A-Za-z0-9._~+/=-]{16,512}", token):
+    if files.holds_a_key(os.fsencode(token)) or not re.fullmatch(r"[A-Za-z0-9._~+/=-]{16,512}", token):
         raise UsageError(
             f"{origin} does not hold a token", "use read.token or write.token, from the folder that serve names"
         )
@@ -25,7 +28,7 @@ def parse(text: str, origin: str) -> str:
 
 
 def load(path: files.PathLike) -> str:
-    with files.accessing("read", path), Path(path).open(encoding="ascii", errors="replace") as file:
+    with files.accessing("read", path), Path(path).open(encoding="utf-8-sig", errors="replace") as file:
         return parse(file.read(files.MAX_KEY_FILE_BYTES), files.quoted(path))
 
 

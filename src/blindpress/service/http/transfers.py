@@ -1,18 +1,20 @@
 """The two ways in which a file comes from a relay: downloaded as it is cut there, or rebuilt from syndromes."""
 
 import functools
-import io
+from collections.abc import Iterator, Sequence
 from typing import Any, BinaryIO
 
 import msgspec
 
+from blindpress.container.manifest import PageHeader
+from blindpress.container.page import StoredPage
 from blindpress.container.reader import Container
-from blindpress.container.writer import write_page
+from blindpress.container.writer import rewrite
 from blindpress.crypto.keys import Key
 from blindpress.errors import DamagedError, RelayError
 from blindpress.native.workers import Workers
 from blindpress.progress import Meter, Progress
-from blindpress.receiver import Unlocked
+from blindpress.receiver.unlocked import Unlocked
 from blindpress.service.http import wire
 from blindpress.service.http.journal import Journal
 from blindpress.service.http.link import Link
@@ -20,7 +22,7 @@ from blindpress.service.http.link import Link
 _MAX_DOWNLOAD_BYTES = 1 << 38
 
 
-def download(output: BinaryIO, link: Link, name: str, cut: dict[str, Any], journal: Journal) -> None:
+def download(output: BinaryIO, link: Link, route: str, name: str, cut: dict[str, Any], journal: Journal) -> None:
     """Fetch a file, carrying on from whatever this run or an earlier one received of the same bytes."""
 
     def version() -> bytes:
@@ -34,7 +36,7 @@ def download(output: BinaryIO, link: Link, name: str, cut: dict[str, Any], journ
 
     def attempt() -> None:
         resuming = {"Range": f"bytes={output.tell()}-", "If-Range": version()} if output.tell() else {}
-        with link.request("GET", "objects", name, params=cut, headers=resuming) as response:
+        with link.request("GET", route, name, params=cut, headers=resuming) as response:
             if response.status_code != 206:
                 output.truncate(output.seek(0))
                 journal.put(b"version", response.headers.get("etag", '""').encode())
@@ -48,25 +50,35 @@ def download(output: BinaryIO, link: Link, name: str, cut: dict[str, Any], journ
 class Rebuilding:
     """Rebuilds a file without offers from its outline, as the owner wrote it and with every tag verified."""
 
-    def __init__(self, link: Link, name: str, outline: bytes, key: Key) -> None:
-        self._link, self._name, self._container = link, name, Container(io.BytesIO(outline))
+    def __init__(self, link: Link, name: str, outline: BinaryIO, key: Key, signers: Sequence[str]) -> None:
+        self._link, self._name, self._container = link, name, Container(outline)
         self._container.check()
-        self._unlocked = Unlocked(self._container.manifest, key)
+        self._unlocked = Unlocked(self._container, key, signers)
         if not self._unlocked.scheme.feedback:
             raise DamagedError("the relay sent an outline of a file that cannot have one")
+        self.pixels = sum(entry.header.geometry.pixels for entry in self._container.entries())
         self.id = self._container.manifest.digest()
 
     def write(
         self, output: BinaryIO, offer: str | None, journal: Journal, threads: int | None, progress: Progress | None
     ) -> None:
         """Write the stages up to `offer`, by default all that the relay holds."""
-        meter, receiver = Meter(progress, self._container.manifest.page_count), self._unlocked.scheme.receiver()
-        output.write(self._container.manifest.encode())
-        with Workers(threads, meter.advance) as workers:
-            for header, outline in meter.over(self._container.pages()):
-                _, private, secrets = self._unlocked.open(header)
+        container, scheme = self._container, self._unlocked.scheme
+        meter = Meter(progress, len(container.manifest.held))
+
+        def pages(workers: Workers) -> Iterator[tuple[PageHeader, StoredPage]]:
+            for header, outline in meter.over(container.pages()):
+                _, private, secrets = self._unlocked.open(header, outline)
                 exchange = functools.partial(self._exchange, journal, header.index)
-                write_page(output, header, receiver.pull(outline, private, secrets, offer, exchange, workers))
+                yield (
+                    header,
+                    scheme.reduced(
+                        outline, scheme.receiver().pull(outline, private, secrets, offer, exchange, workers)
+                    ),
+                )
+
+        with Workers(threads, meter.advance) as workers:
+            rewrite(output, container, container.manifest, pages(workers))
 
     def _exchange(self, journal: Journal, page: int, section: int, asks: bytes, size: int) -> bytes:
         question = msgspec.msgpack.encode(wire.Question(self.id, page, section, msgspec.Raw(asks)))

@@ -14,7 +14,7 @@ from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF, HKDFExpand
 from msgspec import msgpack
 
-SIGNATURE = b"\x89BLP\x01"
+SIGNATURE = b"\x89BLP"
 
 
 class Page(NamedTuple):
@@ -72,24 +72,26 @@ def read_sections(file):
 def read_pages(data, identity):
     """The pages of a layered file, once the tags of its metadata are verified. `identity` is an age secret key."""
     file = io.BytesIO(data)
-    if file.read(5) != SIGNATURE:
-        raise ValueError("not a version 1 file")
-    *manifest, metadata = msgpack.decode(read_record(file))
-    scheme, page_count, wrapped_key = manifest
-    if scheme != "layered":
-        raise ValueError("not a layered file")
-    digest = hashlib.sha256(data[: file.tell()]).digest()
-    file_key = pyrage.decrypt(wrapped_key, [pyrage.x25519.Identity.from_str(identity)])
+    preamble = file.read(5)
+    if preamble not in (SIGNATURE + b"\1", SIGNATURE + b"\2"):
+        raise ValueError("not a file of version 1 or 2")
+    version, fields = preamble[-1], msgpack.decode(read_record(file))
+    *public, metadata = fields if version == 1 else fields[:-2]
+    if public[0] != "layered" or (version == 2 and (any(public[2:5]) or fields[-1])):
+        raise ValueError("not a layered file of pages alone")
+    envelope = public[2] if version == 1 else fields[-2][0]
+    file_key = pyrage.decrypt(envelope, [pyrage.x25519.Identity.from_str(identity)])
+    salt = hashlib.sha256(data[: file.tell()]).digest() if version == 1 else None
 
     def derive(salt, info):
-        return HKDF(SHA256(), 32, salt, b"blindpress 1 " + info).derive(file_key)
+        return HKDF(SHA256(), 32, salt, b"blindpress %d " % version + info).derive(file_key)
 
-    AESGCM(derive(None, b"manifest")).decrypt(bytes(12), metadata, SIGNATURE + msgpack.encode(manifest))
-    for number in range(page_count):
+    AESGCM(derive(None, b"manifest")).decrypt(bytes(12), metadata, preamble + msgpack.encode(public))
+    for number in range(public[1]):
         index = number.to_bytes(8, "big")
         *header, metadata = msgpack.decode(read_record(file))
-        AESGCM(derive(digest, b"header" + index)).decrypt(bytes(12), metadata, msgpack.encode(header))
+        AESGCM(derive(salt, b"header" + index)).decrypt(bytes(12), metadata, msgpack.encode(header))
         geometry, _, model, parameters = header
-        yield Page(*geometry, model, parameters, list(read_sections(file)), derive(digest, b"page" + index))
+        yield Page(*geometry, model, parameters, list(read_sections(file)), derive(salt, b"page" + index))
     if file.read(1):
         raise ValueError("bytes follow the last page")

@@ -13,21 +13,26 @@ COMMENT = b"!\xfe"
 def read_metadata(head: bytes) -> dict[str, bytes]:
     """Find the XMP and the profile in what comes before the first frame."""
     xmp = re.search(re.escape(XMP) + b"(.*?)" + re.escape(XMP_END[:4]), head, re.DOTALL)
-    rest, pieces, position = head.partition(ICC)[2], [], 0
-    while position < len(rest) and (size := rest[position]):
-        pieces.append(rest[position + 1 : position + 1 + size])
-        position += 1 + size
-    return {"xmp": xmp[1] if xmp else b"", "icc": b"".join(pieces)}
+    return {"xmp": xmp[1] if xmp else b"", "icc": joined(head.partition(ICC)[2])}
 
 
 def write_metadata(file: BinaryIO, metadata: Metadata) -> None:
     if metadata.icc:
-        file.write(ICC + blocks(metadata.icc))
+        file.write(ICC + sub_blocks(metadata.icc))
     if metadata.xmp:
         file.write(XMP + metadata.xmp.replace(b"\0", b"") + XMP_END)
 
 
-def blocks(data: bytes) -> bytes:
+def sub_blocks(data: bytes) -> bytes:
     """Cut data into the counted blocks that follow the name of an extension."""
     pieces = (data[start : start + 255] for start in range(0, len(data), 255))
     return b"".join(bytes([len(piece)]) + piece for piece in pieces) + b"\0"
+
+
+def joined(data: bytes) -> bytes:
+    """Undo `sub_blocks`, and pass over what follows them."""
+    pieces, position = [], 0
+    while position < len(data) and (size := data[position]):
+        pieces.append(data[position + 1 : position + 1 + size])
+        position += 1 + size
+    return b"".join(pieces)

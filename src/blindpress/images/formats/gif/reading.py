@@ -7,14 +7,15 @@ from PIL import GifImagePlugin
 
 from blindpress.container.limits import MAX_METADATA_BYTES
 from blindpress.images.formats import pillow
-from blindpress.images.formats.contract import Contents, check_size
+from blindpress.images.formats.contract import Account, Contents, check_size
+from blindpress.images.formats.gif import blocks
 from blindpress.images.formats.gif.extensions import read_metadata
 from blindpress.images.info import FileInfo
 from blindpress.images.page import Page
 from blindpress.images.resolution import Resolution, Unit
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
+def read(file: BinaryIO) -> Contents:
     width, height, aspect = struct.unpack("<6xHH2xB", file.read(13))
     check_size(max(height, 1), max(width, 1))
     file.seek(0)
@@ -31,4 +32,8 @@ def read(file: BinaryIO, images_only: bool) -> Contents:
         info = page.info.replace(duration_ms=duration, resolution=resolution)
         return Page(page.samples, info if index else info.with_metadata(**extensions))
 
-    return Contents(FileInfo(format="gif", plays=pillow.plays(image)), count, page)
+    def account() -> Account:
+        file.seek(0)
+        return blocks.account(file.read())
+
+    return Contents(FileInfo(format="gif", plays=pillow.plays(image)), count, page, account)

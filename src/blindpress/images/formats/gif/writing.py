@@ -9,7 +9,7 @@ import numpy as np
 from PIL import GifImagePlugin, Image
 
 from blindpress.images.formats.contract import Capacity, Target
-from blindpress.images.formats.gif.extensions import COMMENT, LOOP, blocks, write_metadata
+from blindpress.images.formats.gif.extensions import COMMENT, LOOP, sub_blocks, write_metadata
 from blindpress.images.formats.gif.frames import Frame, as_stored, frame_for, rgba_of
 from blindpress.images.page import Page
 from blindpress.images.resolution import Unit
@@ -26,7 +26,7 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
             _write_heading(file, page, frame, target)
         if page.info.metadata.comment not in (comment, b""):
             comment = page.info.metadata.comment
-            file.write(COMMENT + blocks(comment))
+            file.write(COMMENT + sub_blocks(comment))
         _write_frame(file, frame, page.info.duration_ms or 0, disposal, local_colours=index > 0)
     file.write(b";")
 
@@ -55,7 +55,7 @@ def _write_heading(file: BinaryIO, page: Page, frame: Frame, target: Target) -> 
     file.write(struct.pack("<6sHHBxB", b"GIF89a", page.width, page.height, 0xF0 | bits - 1, np.clip(aspect, 0, 255)))
     file.write(frame.colours[:, :3].tobytes().ljust(3 << bits, b"\0"))
     if plays != 1 and (target.page_count > 1 or target.file_info.format == "gif"):
-        file.write(LOOP + blocks(struct.pack("<BH", 1, min(max(plays - 1, 0), 65535))))
+        file.write(LOOP + sub_blocks(struct.pack("<BH", 1, min(max(plays - 1, 0), 65535))))
     write_metadata(file, page.info.metadata)
 
 

@@ -1,4 +1,4 @@
-"""Scanned PDF, in which each page is one picture. Reading needs the 'pdf' extra."""
+"""PDF, whose pages are taken to be the pictures that it draws. Reading needs the 'pdf' extra."""
 
 from typing import BinaryIO
 
@@ -9,9 +9,9 @@ from blindpress.images.formats.pdf.writing import CAPACITY, write
 __all__ = ["CAPACITY", "read", "write"]
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
+def read(file: BinaryIO) -> Contents:
     try:
         from blindpress.images.formats.pdf.reading import read_document
     except ModuleNotFoundError as error:
         raise MissingExtraError.of("reading PDF", "pdf") from error
-    return read_document(file, images_only)
+    return read_document(file)

@@ -6,12 +6,18 @@ from typing import Any
 import pikepdf
 from pikepdf import Matrix, Rectangle
 
+from blindpress.images.formats.contract import check_page_count
+from blindpress.images.formats.pdf import streams
+
 TEXT = {"Tj", "TJ", "'", '"'}
 PAINT = {"S", "s", "f", "F", "f*", "B", "B*", "b", "b*", "sh"}
 FILL_COLOURS = {"g", "rg", "k", "sc", "scn"}
 MAX_NESTING, MAX_FORMS = 16, 1000
+MAX_CONTENT_BYTES = 4 << 20  # On one page. A scan's text layer takes a hundredth of this.
 UNIT_SQUARE = Rectangle(0, 0, 1, 1)
+EVERYWHERE, NOWHERE = Rectangle(-1e12, -1e12, 1e12, 1e12), Rectangle(1e12, 1e12, 1e12, 1e12)
 SLACK_POINTS = 0.5
+PLACING = "q Q cm Do"  # The operators that say where pictures are. qpdf passes over the rest far faster than Python.
 
 
 @dataclass(frozen=True)
@@ -19,24 +25,30 @@ class State:
     """As much of the graphics state as decides how a picture looks."""
 
     matrix: Matrix = field(default_factory=Matrix)
-    clips: tuple[Rectangle | None, ...] = ()  # None is a shape other than an upright rectangle.
+    clip: Rectangle = field(default_factory=lambda: EVERYWHERE)
     black: bool = True
+
+    def clipped(self, shape: Rectangle | None) -> "State":
+        """None is a shape other than an upright rectangle, which is taken to hide something."""
+        return replace(self, clip=self.clip & shape if shape is not None else NOWHERE)
 
 
 @dataclass
 class Drawn:
-    """The pictures on a page, each with its matrix, and in words whatever else there is."""
+    """The pictures on a page, each with its matrix, and in words what else the `operators` (by default all) draw."""
 
     visible: Rectangle
+    operators: str = ""
     pictures: list[tuple[Any, Matrix]] = field(default_factory=list)
     extras: set[str] = field(default_factory=set)
     forms: int = 0
+    bytes_left: int = MAX_CONTENT_BYTES
 
     def follow(self, stream: Any, resources: Any, state: State, nesting: int = 0) -> None:
-        """Go through the instructions of a page or a form."""
+        """Go through the instructions of a form, or the contents of a page."""
         stack: list[State] = []
         path: list[Rectangle | None] = []
-        for instruction in pikepdf.parse_content_stream(stream):
+        for instruction in self._instructions(stream):
             operands: Any = instruction.operands
             match str(instruction.operator):
                 case "q":
@@ -51,7 +63,7 @@ class Drawn:
                 case "m":
                     path.append(None)
                 case "W" | "W*":
-                    state = replace(state, clips=(*state.clips, path[0] if len(path) == 1 else None))
+                    state = state.clipped(path[0] if len(path) == 1 else None)
                 case "n":
                     path = []
                 case "gs" if _blends(resources.ExtGState[operands[0]]):
@@ -67,6 +79,14 @@ class Drawn:
                 case name if name in PAINT:
                     self.extras.add("drawings")
 
+    def _instructions(self, stream: Any) -> list[Any]:
+        pieces = []
+        for piece in streams.listed(stream):
+            pieces.append(streams.read(piece, max(self.bytes_left, 1)))
+            self.bytes_left -= len(pieces[-1]) + 1
+        with pikepdf.new() as scratch:
+            return list(pikepdf.parse_content_stream(scratch.make_stream(b"\n".join(pieces)), self.operators))
+
     def _draw(self, item: Any, resources: Any, state: State, nesting: int) -> None:
         if item.get("/Subtype") == "/Form":
             self.forms += 1
@@ -74,11 +94,12 @@ class Drawn:
                 self.extras.add("drawings")
                 return
             matrix = Matrix(*map(float, item.get("/Matrix", (1, 0, 0, 1, 0, 0)))) @ state.matrix
-            state = replace(state, matrix=matrix, clips=(*state.clips, _upright(matrix, item.BBox)))
+            state = replace(state, matrix=matrix).clipped(_upright(matrix, item.BBox))
             self.follow(item, item.get("/Resources", resources), state, nesting + 1)
             return
         self.pictures.append((item, state.matrix))
-        if not all(clip is not None and self._covers(clip, state.matrix) for clip in state.clips):
+        check_page_count(len(self.pictures))
+        if not self._covers(state.clip, state.matrix):
             self.extras.add("a clipped picture")
         if "/Mask" in item or (item.get("/ImageMask") and not state.black):
             self.extras.add("a masked picture")

@@ -1,19 +1,22 @@
-"""Take the pictures of a scanned PDF file, having made sure that it holds nothing else."""
+"""Take the pictures of a PDF file, and find out what else it holds."""
 
-import logging
-from typing import Any, BinaryIO
+import dataclasses
+from typing import Any, BinaryIO, NamedTuple
 
 import pikepdf
 
 from blindpress.errors import ImageError
-from blindpress.images.formats.contract import Contents, check_page_count, check_size
-from blindpress.images.formats.pdf import pictures
-from blindpress.images.formats.pdf.content import Drawn, State, box
+from blindpress.images.formats.contract import Account, Contents, check_page_count, stray_bytes
+from blindpress.images.formats.pdf import pictures, streams
+from blindpress.images.formats.pdf.content import PLACING, Drawn, State, box
 from blindpress.images.formats.pdf.placing import placed
+from blindpress.images.formats.pdf.spans import Finder
 from blindpress.images.info import FileInfo, Placement
 from blindpress.images.page import Page
+from blindpress.images.spans.span import Span
 
-logger = logging.getLogger("blindpress")
+_TAIL_BYTES = 1 << 22
+_MAX_TABLE_BYTES = 1 << 26  # Of the table of objects, or of one stream of them.
 
 # What a document may hold besides its pages, by its path from the catalog.
 DOCUMENT_EXTRAS = {
@@ -27,44 +30,92 @@ DOCUMENT_EXTRAS = {
 }
 
 
-def read_document(file: BinaryIO, images_only: bool) -> Contents:
-    document = _open(file)
-    check_page_count(len(document.pages))
-    extras = {what for path, what in DOCUMENT_EXTRAS.items() if _holds(document.Root, path)}
-    found: list[tuple[Any, Placement]] = []
-    for page in document.pages:
-        drawn = _survey(page)
-        extras |= drawn.extras
-        found += [(image, _placement(page, image, matrix)) for image, matrix in drawn.pictures]
-    if not found:
-        raise ImageError("it is not a scan: its pages hold no pictures", pictures.REMEDY)
-    if extras and not images_only:
-        raise ImageError(
-            f"the PDF holds more than one picture a page ({', '.join(sorted(extras))})",
-            "pass --images-only to keep the pictures alone, or encrypt the whole file with age",
-        )
-    if extras:
-        logger.info("only the pictures of the PDF are kept; it also had %s", ", ".join(sorted(extras)))
+class _Picture(NamedTuple):
+    image: Any
+    placement: Placement | None
+    spaces: Any
 
-    def read_page(index: int) -> Page:
-        image, placement = found[index]
-        page = pictures.decode(image)
+
+def read_document(file: BinaryIO) -> Contents:
+    document, after_end = _open(file)
+    check_page_count(len(document.pages))
+    found: list[_Picture] = []
+    for page in document.pages:
+        if _holds(page.obj, ("/Resources", "/XObject")):
+            spaces: Any = page.obj.Resources.get("/ColorSpace", {})
+            found += [
+                _Picture(each, _placement(page, each, at), spaces) for each, at in _survey(page, PLACING).pictures
+            ]
+            check_page_count(len(found))
+    if not found:
+        raise ImageError("its pages hold no pictures", pictures.REMEDY)
+    masks = [_Picture(mask, None, {}) for each in found for mask in _masks(each.image)]
+    every, finder, firsts = found + masks, Finder(file, document), dict[tuple[int, int], int]()
+    for index, picture in enumerate(every):
+        firsts.setdefault(picture.image.objgen, index)
+
+    def described(page: Page, index: int) -> Page:
+        image, placement, _ = every[index]
+        if placement is None:
+            return page
         info = placed(page.info, placement, page.height, page.width).with_metadata(xmp=_xmp(image))
         return Page(page.samples, info if index else info.with_metadata(**_describe(document)))
 
-    lossy = any({"/DCTDecode", "/JPXDecode"} & set(pictures.filters(image)) for image, _ in found)
-    return Contents(FileInfo(format="pdf"), len(found), read_page, lossy)
+    def read_page(index: int) -> Page:
+        return described(pictures.decode(found[index].image, found[index].spaces), index)
+
+    def span(index: int) -> Span | int | None:
+        image, placement, spaces = every[index]
+        if (first := firsts[image.objgen]) < index:
+            return first if placement == every[first].placement else None
+        stored = finder.span(image, spaces)
+        return stored and dataclasses.replace(stored, pages=[described(stored.pages[0], index)])
+
+    def account() -> Account:
+        extras = sorted(_extras(document)) + stray_bytes(after_end)
+        return Account(extras, "its pictures have a coding with no recipe")
+
+    return Contents(FileInfo(format="pdf"), len(found), read_page, account, span, len(masks))
 
 
-def _open(file: BinaryIO) -> pikepdf.Pdf:
+def _open(file: BinaryIO) -> tuple[pikepdf.Pdf, int]:
+    """Return the document, and the number of bytes that follow it."""
     # qpdf repairs what it can, which suits a scanner's wrong offsets but would hide the loss of the last pages.
-    file.seek(max(file.seek(0, 2) - 65536, 0))
-    if b"%%EOF" not in file.read().rstrip(b"\0")[-2048:]:
+    file.seek(max(file.seek(0, 2) - _TAIL_BYTES, 0))
+    _, marker, after_end = file.read().rpartition(b"%%EOF")
+    if not marker or b" 0 obj" in after_end:
         raise ValueError("it is cut short")
     try:
-        return pikepdf.open(file)
+        with streams.bounded(_MAX_TABLE_BYTES):
+            document = pikepdf.open(file)
+            len(document.objects)  # Streams of objects are inflated when they are first needed, so have that be now.
     except pikepdf.PasswordError as error:
         raise ImageError("the PDF needs a password", "remove it first, for example with qpdf --decrypt") from error
+    return document, len(after_end.strip(b"\0 \t\r\n"))
+
+
+def _masks(image: Any) -> list[Any]:
+    return [image[key] for key in ("/Mask", "/SMask") if isinstance(image.get(key), pikepdf.Stream)]
+
+
+def _extras(document: pikepdf.Pdf) -> set[str]:
+    extras = {what for path, what in DOCUMENT_EXTRAS.items() if _holds(document.Root, path)}
+    if any("page" in warning.lower() and "tree" in warning.lower() for warning in document.get_warnings()):
+        extras.add("pages that are damaged")
+    if "/Prev" in document.trailer and not document.is_linearized:
+        extras.add("earlier revisions")
+    for page in document.pages:
+        drawn = _survey(page)
+        extras |= drawn.extras | ({"annotations"} if _holds(page.obj, ("/Annots",)) else set())
+        if len(drawn.pictures) != 1:
+            extras.add("the layout of several pictures on a page" if drawn.pictures else "a page without a picture")
+        if any(str(name).startswith("/Cal") for image, _ in drawn.pictures for name in _space_of(image)[:1]):
+            extras.add("the calibration of a picture's colours")
+    return extras
+
+
+def _space_of(image: Any) -> list[Any]:
+    return streams.listed(image.get("/ColorSpace"))
 
 
 def _holds(item: Any, path: tuple[str, ...]) -> bool:
@@ -73,15 +124,9 @@ def _holds(item: Any, path: tuple[str, ...]) -> bool:
     return item is not None and not (isinstance(item, pikepdf.Array) and len(item) == 0)
 
 
-def _survey(page: pikepdf.Page) -> Drawn:
-    drawn = Drawn(box(page.cropbox))
-    drawn.follow(page, page.obj.get("/Resources"), State())
-    if _holds(page.obj, ("/Annots",)):
-        drawn.extras.add("annotations")
-    if len(drawn.pictures) != 1:
-        drawn.extras.add("several pictures on a page" if drawn.pictures else "a page without a picture")
-    for image, _ in drawn.pictures:
-        check_size(int(image.Height), int(image.Width))
+def _survey(page: pikepdf.Page, operators: str = "") -> Drawn:
+    drawn = Drawn(box(page.cropbox), operators)
+    drawn.follow(page.obj.get("/Contents"), page.obj.get("/Resources"), State())
     return drawn
 
 
@@ -95,7 +140,7 @@ def _placement(page: pikepdf.Page, image: Any, matrix: pikepdf.Matrix) -> Placem
 
 
 def _xmp(item: Any) -> bytes:
-    return item.Metadata.read_bytes() if isinstance(item.get("/Metadata"), pikepdf.Stream) else b""
+    return streams.read(item.Metadata) if isinstance(item.get("/Metadata"), pikepdf.Stream) else b""
 
 
 def _describe(document: pikepdf.Pdf) -> dict[str, Any]:
@@ -108,5 +153,5 @@ def _describe(document: pikepdf.Pdf) -> dict[str, Any]:
     for intent in document.Root.get("/OutputIntents", ()):
         if "/DestOutputProfile" in intent:
             condition = str(intent.get("/OutputConditionIdentifier", ""))
-            fields["output_intent"] = str(intent.S)[1:], condition, intent.DestOutputProfile.read_bytes()
+            fields["output_intent"] = str(intent.S)[1:], condition, streams.read(intent.DestOutputProfile)
     return fields

@@ -1,5 +1,6 @@
 """Write a PDF file page by page. A library would hold the whole document until it is saved."""
 
+import hashlib
 import zlib
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO
@@ -25,7 +26,7 @@ class Objects:
     """Writes numbered objects, and remembers where."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self.file = file
+        self.file, self.digest = file, hashlib.sha256()
         self.offsets = {CATALOG: 0, PAGE_TREE: 0}
 
     def add(self, entries: str, stream: bytes | None = None, number: int | None = None) -> str:
@@ -34,6 +35,7 @@ class Objects:
         self.offsets[number] = self.file.tell()
         head = f"{number} 0 obj\n<< {entries}".encode()
         body = b" >>" if stream is None else b" /Length %d >>\nstream\n%b\nendstream" % (len(stream), stream)
+        self.digest.update(head + body)
         self.file.write(head + body + b"\nendobj\n")
         return f"{number} 0 R"
 
@@ -58,7 +60,8 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     catalog = f"/Type /Catalog /Pages {PAGE_TREE} 0 R {_xmp(objects, document)} {_output_intent(objects, document)}"
     objects.add(catalog, number=CATALOG)
     properties = " ".join(f"{_name(key)} {_text(value)}" for key, value in document.properties)
-    objects.finish(f"/Info {objects.add(properties)}" if properties else "")
+    identifier = f"<{objects.digest.hexdigest()[:32]}>"  # PDF/A demands one.
+    objects.finish(f"/ID [{identifier} {identifier}]" + (f" /Info {objects.add(properties)}" if properties else ""))
 
 
 def _add_page(objects: Objects, page: Page, entries: str) -> str:

@@ -1,6 +1,9 @@
 """Read a PNG file."""
 
+import collections
+import functools
 import io
+import itertools
 import logging
 import struct
 import zlib
@@ -9,15 +12,17 @@ from typing import Any, BinaryIO
 import imagecodecs
 import numpy as np
 
-from blindpress.errors import ImageError
+from blindpress.container.limits import check_limit
 from blindpress.images.bands import Samples
 from blindpress.images.formats import exif
-from blindpress.images.formats.contract import Contents, check_size
+from blindpress.images.formats.contract import Account, Contents, check_size, stray_bytes
+from blindpress.images.formats.png.animation import Animation
 from blindpress.images.formats.png.chunks import (
     CHANNELS,
     COMMENT,
     GREY,
     HEADER,
+    MAX_SIDE,
     NOT_KEPT,
     PALETTE,
     RGB,
@@ -27,63 +32,89 @@ from blindpress.images.formats.png.chunks import (
     read_chunks,
     write_chunks,
 )
+from blindpress.images.formats.png.writing import heading
 from blindpress.images.info import Colour, FileInfo, PageInfo
 from blindpress.images.packing import check_metadata, inflate, to_steps
 from blindpress.images.page import Page
 from blindpress.images.resolution import Resolution, Unit
 
-# libpng decodes interlaced files correctly, and each time advises its caller of another way to ask for that.
-logging.getLogger("imagecodecs").addFilter(lambda record: "Interlace handling" not in record.getMessage())
+# Where each pass of rows begins, and its steps: without and with interlacing.
+_PASSES = (
+    [(0, 0, 1, 1)],
+    [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)],
+)
+
+logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's advice is no news to our users.
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
-    width, height, depth, kind, *_ = HEADER.unpack(next(read_chunks(file))[1])
+def read(file: BinaryIO) -> Contents:
+    header = next(read_chunks(file))[1]
+    width, height, depth, kind, *_ = HEADER.unpack(header)
     check_size(height, width)
+    check_limit("pixels along a side of a PNG picture", max(height, width), MAX_SIDE, "save it as TIFF")
     chunks, size = [], 0
-    for name, data in read_chunks(file, skip=("IHDR", "IDAT", "fdAT", "fcTL")):
+    for name, data in read_chunks(file, skip=("IDAT", "fdAT", "fcTL")):
         size += len(data) + 12
         check_metadata(size)
         chunks.append((name, data))
-    info = _describe(chunks, depth, kind)
-    if "acTL" not in dict(chunks):
-        return Contents(FileInfo(format="png"), 1, lambda _: Page(_decode(file), info))
-    return _read_animation(file, info)
+    chunks, after_end = chunks[1:], -file.tell() + file.seek(0, 2)
+    info, decode = _describe(chunks, depth, kind), functools.partial(_decode, header)
+    extras = stray_bytes(after_end) + _other_chunks_than_written(chunks, info, CHANNELS[kind])
+    if "acTL" in dict(chunks):
+        animation = Animation(file, width, height, info, decode)
+        plays = min(int.from_bytes(dict(chunks)["acTL"][4:8]), 2**31 - 1)
+        account = Account(extras, "its frames would be written back whole, and not as they are")
+        return Contents(FileInfo(format="png", plays=plays), animation.page_count, animation.page, lambda: account)
+
+    def rows() -> list[bytes]:
+        return [data for name, data in read_chunks(file) if name == "IDAT"]
+
+    def account_in_full() -> Account:
+        frames = any(name in ("fcTL", "fdAT") for name, _ in read_chunks(file, skip=("IDAT",)))
+        return Account(extras + ["frames of an animation"] * frames + _beyond_the_rows(header, rows()))
+
+    return Contents(FileInfo(format="png"), 1, lambda _: Page(decode(width, height, rows()), info), account_in_full)
 
 
-def _read_animation(file: BinaryIO, info: PageInfo) -> Contents:
-    """Let Pillow draw each frame over the last, at the depths that it does not change."""
-    depth = info.maxval.bit_length()
-    if depth == 16 or (depth in (2, 4) and info.colour != Colour.PALETTE):
-        raise ImageError(
-            f"animated PNG of {depth} bits is not supported", "save the frames as the pages of a TIFF file"
-        )
-    from PIL.PngImagePlugin import PngImageFile
-
-    from blindpress.images.formats import pillow
-
-    file.seek(0)
-    image = PngImageFile(file)
-
-    def page(index: int) -> Page:
-        frame = pillow.frame(image, index)
-        return Page(frame.samples, info.replace(duration_ms=frame.info.duration_ms))
-
-    return Contents(FileInfo(format="png", plays=pillow.plays(image)), image.n_frames, page)
-
-
-def _decode(file: BinaryIO) -> Samples:
-    chunks = read_chunks(file)
-    width, height, depth, kind, *coding = HEADER.unpack(next(chunks)[1])
+def _decode(header: bytes, width: int, height: int, pieces: list[bytes]) -> Samples:
+    _, _, depth, kind, *coding = HEADER.unpack(header)
     bare = io.BytesIO()
     bare.write(SIGNATURE)
     # Indices are coded exactly as greys are.
     write_chunks(bare, [("IHDR", HEADER.pack(width, height, depth, GREY if kind == PALETTE else kind, *coding))])
-    write_chunks(bare, (chunk for chunk in chunks if chunk[0] == "IDAT"))
-    write_chunks(bare, [("IEND", b"")])
+    write_chunks(bare, [*(("IDAT", data) for data in pieces), ("IEND", b"")])
     samples = imagecodecs.png_decode(bare.getvalue()).reshape(height, width, CHANNELS[kind])
     if depth < 8:
         samples >>= 8 - depth
     return samples
+
+
+def _other_chunks_than_written(chunks: list[Chunk], info: PageInfo, channels: int) -> list[str]:
+    """Name the chunks that would not come back from this description."""
+
+    def plain(name: str, data: bytes) -> Chunk:
+        if name == "iCCP":
+            return name, data.partition(b"\0")[0] + inflate(data.partition(b"\0")[2][1:], zlib.MAX_WBITS)
+        if name == "iTXt" and data.startswith(XMP + b"\1\0\0\0"):
+            return name, XMP + bytes(4) + inflate(data[len(XMP) + 4 :], zlib.MAX_WBITS)
+        return name, data.rstrip(b"\xff") if name == "tRNS" and info.colour == Colour.PALETTE else data
+
+    written = collections.Counter(itertools.starmap(plain, heading(Page(np.empty((0, 0, channels)), info))))
+    missing = collections.Counter(itertools.starmap(plain, chunks)) - written
+    harmless = [("tRNS", b""), *((name, data) for name, data in chunks if name in ("acTL", "iDOT"))]
+    return list({f"its {name} chunk": None for name, data in missing if (name, data) not in harmless})
+
+
+def _beyond_the_rows(header: bytes, pieces: list[bytes]) -> list[str]:
+    """Name what the deflated rows hold besides, or are followed by. libpng only warns of that."""
+    width, height, depth, kind, _, _, interlaced = HEADER.unpack(header)
+    passes = [(len(range(x, width, dx)), len(range(y, height, dy))) for x, y, dx, dy in _PASSES[bool(interlaced)]]
+    size = sum(rows * (1 + -(-columns * CHANNELS[kind] * depth // 8)) for columns, rows in passes if columns)
+    inflater = zlib.decompressobj()
+    for data in pieces:
+        while size >= 0 and (rows := inflater.decompress(data, 1 << 20)):
+            size, data = size - len(rows), inflater.unconsumed_tail
+    return ["data beyond its last row"] * bool(size < 0 or inflater.unused_data)
 
 
 def _describe(chunks: list[Chunk], depth: int, kind: int) -> PageInfo:
@@ -100,7 +131,8 @@ def _describe(chunks: list[Chunk], depth: int, kind: int) -> PageInfo:
         x, y, metric = struct.unpack(">IIB", named["pHYs"])
         info = info.replace(resolution=Resolution.from_per_metre(x, y) if metric else Resolution.of(x, y, Unit.NONE))
     if "iCCP" in named:
-        fields["icc"] = inflate(named["iCCP"].partition(b"\0")[2][1:], zlib.MAX_WBITS)
+        fields["icc_name"], _, profile = named["iCCP"].partition(b"\0")
+        fields["icc"] = inflate(profile[1:], zlib.MAX_WBITS)
     return exif.described(info.with_metadata(**fields, **_other_chunks(chunks, kind)), named.get("eXIf", b""))
 
 

@@ -18,6 +18,7 @@ from blindpress.images.formats.png.chunks import (
     GREY,
     GREY_ALPHA,
     HEADER,
+    MAX_SIDE,
     NOT_KEPT,
     PALETTE,
     RGB,
@@ -28,10 +29,10 @@ from blindpress.images.formats.png.chunks import (
     read_chunks,
     write_chunks,
 )
-from blindpress.images.formats.rows import pack_rows
 from blindpress.images.info import Colour, Metadata
 from blindpress.images.page import Page
 from blindpress.images.resolution import Unit
+from blindpress.images.rows import pack_rows
 
 AFTER_PALETTE = ("bKGD", "hIST")
 DEFLATE_LEVEL = 3
@@ -46,7 +47,7 @@ def _maxvals(page: Page) -> tuple[int, ...]:
 CAPACITY = Capacity(
     _maxvals,
     "animation palette grey rgb alpha key resolution icc exif xmp photoshop comment chunks",
-    max_side=1_000_000,
+    max_side=MAX_SIDE,
 )
 
 
@@ -59,7 +60,7 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
             page = convert.with_full_rgba(page)
         duration = page.info.duration_ms
         if index == 0:
-            write_chunks(file, _heading(page))
+            write_chunks(file, heading(page))
             if page_count > 1:
                 write_chunks(file, [("acTL", struct.pack(">II", page_count - (duration is None), file_info.plays))])
         if page_count > 1 and duration is not None:
@@ -88,13 +89,13 @@ def encode(page: Page) -> Iterator[bytes]:
     return (data for name, data in read_chunks(io.BytesIO(coded)) if name == "IDAT")
 
 
-def _heading(page: Page) -> Iterator[Chunk]:
+def heading(page: Page) -> Iterator[Chunk]:
     """Yield the chunks that come before the samples, in an order that the standard allows."""
     info, metadata = page.info, page.info.metadata
     kind = PALETTE if info.colour == Colour.PALETTE else (GREY, GREY_ALPHA, RGB, RGBA)[page.channels - 1]
     yield "IHDR", HEADER.pack(page.width, page.height, page.depth, kind, 0, 0, 0)
     if metadata.icc:
-        yield "iCCP", b"ICC profile\0\0" + zlib.compress(metadata.icc)
+        yield "iCCP", (metadata.icc_name or b"ICC profile") + b"\0\0" + zlib.compress(metadata.icc)
     yield from (chunk for chunk in metadata.chunks if chunk[0] not in (*NOT_KEPT, *AFTER_PALETTE, "pLTE"))
     if kind == PALETTE:
         yield "PLTE", metadata.palette[:, :3].tobytes()

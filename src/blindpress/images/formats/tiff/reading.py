@@ -1,142 +1,94 @@
-"""Read the pages of a TIFF file."""
+"""Read the pictures of a TIFF file: those of each directory in its chain, then those that are attached to them."""
 
-from typing import Any, BinaryIO
+import functools
+import logging
+from typing import Any, BinaryIO, NamedTuple
 
-import numpy as np
-
-from blindpress.errors import ImageError
-from blindpress.images.bands import Samples
-from blindpress.images.formats import exif, fax, ifd
-from blindpress.images.formats.contract import Contents, check_page_count, check_size
-from blindpress.images.formats.ifd import Tag
-from blindpress.images.formats.tiff.tags import (
-    BLACK_IS_ZERO,
-    CMYK,
-    EXTRA_SAMPLES,
-    FIELDS,
-    OWN_FIELDS,
-    PALETTE,
-    RGB,
-    STORAGE,
-    WHITE_IS_ZERO,
-    YCBCR,
-)
-from blindpress.images.info import Colour, FileInfo, PageInfo
-from blindpress.images.packing import to_steps
+from blindpress.images.formats import ifd
+from blindpress.images.formats.contract import Contents, check_page_count
+from blindpress.images.formats.tiff import pictures
+from blindpress.images.formats.tiff.accounting import account
+from blindpress.images.formats.tiff.spans import span_of
+from blindpress.images.info import FileInfo
 from blindpress.images.page import Page
+from blindpress.images.spans.span import Span
 
-LOSSY_COMPRESSIONS = (6, 7, 33007, 34892)  # the kinds of JPEG
+logging.getLogger("tifffile").addHandler(logging.NullHandler())  # What it gets round is no news to our users.
 
 
-def read(file: BinaryIO, images_only: bool) -> Contents:
+class _Picture(NamedTuple):
+    """Where a picture is: its directory's offset, and which of the planes and channels that lie behind that."""
+
+    directory: int
+    plane: int
+    channel: int
+
+
+def read(file: BinaryIO) -> Contents:
     import tifffile  # Slow to import, and writing does without it.
 
     # Without the flags, tifffile would rearrange the pages of some microscopes' files.
     tiff = tifffile.TiffFile(file, name="image", is_lsm=False, is_ndpi=False, is_scanimage=False)
-    count = _count_pages(file)
-    if tiff.is_imagej and (tiff.imagej_metadata or {}).get("images", 1) > count == 1 and _holds_stack(tiff):
-        raise ImageError("it is an ImageJ stack that lists only its first slice", "save the slices as pages")
-    lossy = False
-    for index in range(count):
-        stored = tiff.pages.get(index)
-        _check(stored, tiff.filehandle.size, images_only)
-        lossy |= stored.compression in LOSSY_COMPRESSIONS
-    return Contents(FileInfo(format="tiff"), count, lambda i: _read_page(file, tiff.pages.get(i)), lossy)
+    chain = _follow_chain(file)
+
+    @functools.lru_cache(1)
+    def directory(offset: int) -> Any:
+        file.seek(offset)
+        return tifffile.TiffPage(tiff, index=0)
+
+    @functools.lru_cache(1)
+    def pages(offset: int, plane: int) -> list[Page]:
+        return pictures.decode(file, directory(offset), plane)
+
+    found, attached = list[_Picture](), list[_Picture]()
+    for offset in chain:
+        stored = directory(offset)
+        pictures.check_size_of(stored)
+        planes, channels = _planes(tiff, stored, len(chain)), pictures.page_count(stored)
+        check_page_count(len(found) + len(attached) + planes * channels + len(stored.subifds or ()))
+        found += [_Picture(offset, plane, channel) for plane in range(planes) for channel in range(channels)]
+        attached += [_Picture(each, 0, 0) for each in stored.subifds or ()]
+    every = found + attached
+
+    def page(index: int) -> Page:
+        picture = found[index]
+        return pictures.shown(directory(picture.directory), pages(picture.directory, picture.plane)[picture.channel])
+
+    def span(index: int) -> Span | None:
+        offset, plane, channel = every[index]
+        stored = directory(offset)
+        if channel or (index >= len(found) and pictures.page_count(stored) > 1):
+            return None
+        return span_of(file, stored, plane, lambda: pages(offset, plane))
+
+    planes_of = {picture.directory: picture.plane + 1 for picture in found}
+    return Contents(
+        FileInfo(format="tiff"),
+        len(found),
+        page,
+        lambda: account(file, ((directory(offset), planes) for offset, planes in planes_of.items())),
+        span,
+        len(attached),
+    )
 
 
-def _holds_stack(tiff: Any) -> bool:
-    """Whether there is room for a second slice after the first, which a page cut from a stack does not have."""
-    first = tiff.pages.first
-    return first.is_contiguous and tiff.filehandle.size >= first.dataoffsets[0] + 2 * first.nbytes
+def _planes(tiff: Any, stored: Any, directories: int) -> int:
+    """Count the planes behind a directory. ImageJ, MetaMorph and tifffile may list only the first of a stack."""
+    if not stored.is_final:
+        return 1
+    if directories == 1 and (tiff.is_imagej or tiff.is_stk or tiff.is_shaped) and tiff.series[0].is_truncated:
+        stated = tiff.series[0].size // stored.size
+        return max(min(stated, (tiff.filehandle.size - stored.dataoffsets[0]) // stored.nbytes), 1)
+    return int(stored.imagedepth) if stored.shaped[0] == 1 else 1
 
 
-def _count_pages(file: BinaryIO) -> int:
-    """Follow the chain of pages. Where it is broken, tifffile would log that and carry on with fewer."""
+def _follow_chain(file: BinaryIO) -> list[int]:
+    """Return the offset of each directory. Where the chain is broken, tifffile would carry on with fewer."""
     reader = ifd.Reader(file)
-    offsets: set[int] = set()
+    offsets: dict[int, None] = {}
     offset = reader.first
     while offset and offset not in offsets:
-        offsets.add(offset)
+        offsets[offset] = None
         check_page_count(len(offsets))
         offset = reader.following(offset)
-    return len(offsets)
-
-
-def _check(stored: Any, file_size: int, images_only: bool) -> None:
-    depths = np.atleast_1d(stored.bitspersample)
-    if stored.sampleformat != 1 or depths.max() > 16 or len(set(depths)) > 1:
-        raise ImageError(
-            "its samples are signed, floating-point, deeper than 16 bits or of mixed depths",
-            "convert the image to 8 or 16 bits without a sign",
-        )
-    check_size(stored.imagelength, stored.imagewidth, stored.samplesperpixel, stored.bitspersample)
-    if stored.is_tiled:
-        check_size(stored.tilelength, stored.tilewidth)
-    _colour(stored)
-    if stored.imagedepth > 1:
-        raise ImageError("it holds a volume", "save the slices as pages")
-    if stored.subifds and not images_only:
-        raise ImageError(
-            "a page has further images attached, such as a pyramid or a camera's raw data",
-            "pass --images-only to keep the main image of each page alone",
-        )
-    if any(start + size > file_size for start, size in zip(stored.dataoffsets, stored.databytecounts, strict=True)):
-        raise ValueError("it is cut short")
-
-
-def _colour(stored: Any) -> Colour:
-    photometric, channels = stored.photometric, stored.samplesperpixel
-    if photometric == YCBCR and stored.compression in LOSSY_COMPRESSIONS:
-        photometric = RGB
-    if (photometric, channels) == (PALETTE, 1):
-        return Colour.PALETTE
-    if (photometric, channels) == (CMYK, 4):
-        return Colour.CMYK
-    if (photometric, channels) in ((WHITE_IS_ZERO, 1), (BLACK_IS_ZERO, 1), (RGB, 3)):
-        return Colour.PLAIN
-    if (photometric, channels) in ((WHITE_IS_ZERO, 2), (BLACK_IS_ZERO, 2), (RGB, 4)):
-        return EXTRA_SAMPLES.get(stored.extrasamples[0], Colour.PLAIN) if stored.extrasamples else Colour.PLAIN
-    raise ImageError(
-        f"its colour space ({getattr(photometric, 'name', photometric)}, {channels} channels) is not supported",
-        "convert the image to grey, RGB or CMYK, or save the channels as pages",
-    )
-
-
-def _decode(file: BinaryIO, stored: Any) -> Samples:
-    if stored.compression in fax.COMPRESSIONS and not stored.is_tiled:
-        reader = ifd.Reader(file)
-        coding = {code: tag for code, tag in reader.directory(stored.offset).items() if code in fax.CODING_TAGS}
-        strips = []
-        for start, size in zip(stored.dataoffsets, stored.databytecounts, strict=True):
-            file.seek(start)
-            strips.append(file.read(size))
-        return fax.decode(strips, stored.imagelength, stored.imagewidth, coding)
-    planes = stored.asarray(squeeze=False, maxworkers=1)[:, 0]
-    samples = np.ascontiguousarray(planes[0] if len(planes) == 1 else np.moveaxis(planes[..., 0], 0, 2))
-    return samples.view(np.uint8) if samples.dtype == np.bool_ else samples
-
-
-def _read_page(file: BinaryIO, stored: Any) -> Page:
-    samples = _decode(file, stored)
-    info = PageInfo(
-        2**stored.bitspersample - 1, _colour(stored), planar=stored.planarconfig == 2 and samples.shape[2] > 2
-    )
-    if stored.photometric == WHITE_IS_ZERO:
-        samples[..., 0] ^= info.maxval
-    if stored.photometric in (WHITE_IS_ZERO, BLACK_IS_ZERO):
-        info = info.replace(other_polarity=(stored.photometric == WHITE_IS_ZERO) != (info.maxval == 1))
-    tags = ifd.Reader(file).directory(stored.offset, skip=STORAGE)
-    info = info.replace(resolution=exif.resolution(tags), orientation=exif.orientation(tags))
-    fields = {name: tag.data for code, name in FIELDS.items() if isinstance(tag := tags.pop(code, None), Tag)}
-    if info.colour == Colour.PALETTE:
-        fields |= _read_palette(stored.colormap[:, : info.maxval + 1].T)
-    rest = {code: tag for code, tag in tags.items() if code not in OWN_FIELDS}
-    return Page(samples, info.with_metadata(exif=exif.build(rest), **fields))
-
-
-def _read_palette(entries: Samples) -> dict[str, bytes]:
-    if entries.max() < 256:  # Old programs wrote 8-bit entries, and libtiff's tools allow for it in the same way.
-        entries = entries.astype(np.uint16) * 257
-    high, low = (entries >> 8).astype(np.uint8), entries.astype(np.uint8)
-    palette = np.column_stack([high, np.full(len(high), 255, np.uint8)])
-    return {"palette_steps": to_steps(palette), "palette_low": b"" if (high == low).all() else low.tobytes()}
+    return list(offsets)

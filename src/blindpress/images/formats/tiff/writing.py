@@ -11,7 +11,6 @@ from blindpress.images.bands import Samples, bands
 from blindpress.images.formats import exif, fax, ifd
 from blindpress.images.formats.contract import Capacity, Target
 from blindpress.images.formats.ifd import LONG, SHORT, Tag
-from blindpress.images.formats.rows import pack_rows
 from blindpress.images.formats.tiff.tags import (
     BLACK_IS_ZERO,
     CMYK,
@@ -25,6 +24,7 @@ from blindpress.images.formats.tiff.tags import (
 )
 from blindpress.images.info import Colour
 from blindpress.images.page import Page
+from blindpress.images.rows import pack_rows
 
 GROUP4, DEFLATE = 4, 8
 DEFLATE_LEVEL = 3
@@ -41,13 +41,13 @@ def _maxvals(page: Page) -> tuple[int, ...]:
 
 CAPACITY = Capacity(
     _maxvals,
-    "pages palette grey rgb cmyk alpha extra resolution orientation icc exif xmp photoshop comment",
+    "pages palette grey rgb cmyk alpha extra numbers resolution orientation icc exif xmp photoshop comment",
 )
 
 
 def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     file.write(ifd.header(0, big=True))
-    directories = [ifd.write_values(file, _description(page) | _write_samples(file, page)) for page in pages]
+    directories = [ifd.write_values(file, description(page) | _write_samples(file, page)) for page in pages]
     # The directories come last, when it is known whether offsets of 32 bits will do.
     big = file.tell() + ROOM_FOR_DIRECTORIES >= 1 << 32
     first = 0
@@ -58,7 +58,8 @@ def write(file: BinaryIO, pages: Iterator[Page], target: Target) -> None:
     file.seek(0, 2)
 
 
-def _description(page: Page) -> ifd.Directory:
+def description(page: Page) -> ifd.Directory:
+    """Return the tags of a page, but for those of its layout."""
     info, metadata = page.info, page.info.metadata
     tags = {code: tag for code, tag in exif.parse(metadata.exif).items() if code not in STORAGE | OWN_FIELDS}
     for code, name in FIELDS.items():
@@ -95,19 +96,21 @@ def _photometric(page: Page) -> int:
 def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
     height, width = page.height, page.width
     photometric = _photometric(page)
-    predict = page.depth in (8, 16) and photometric != PALETTE
+    kind = np.dtype(page.info.number_type or np.uint8)
+    depth = 8 * kind.itemsize if page.info.number_type else page.depth
+    predict = depth >= 8 and depth != 12 and photometric != PALETTE and kind.kind != "f"
     if page.bilevel:
         rows, strips = height, iter([fax.encode(page.samples, invert=photometric == WHITE_IS_ZERO)])
     else:
         slices = list(bands(page.samples, STRIP_SAMPLES))
-        planes = np.split(page.samples, page.channels if page.info.planar else 1, axis=2)
+        planes = np.split(page.numbers(), page.channels if page.info.planar else 1, axis=2)
         rows = slices[0].stop
-        strips = (_deflate(plane[part], page.depth, photometric, predict) for plane in planes for part in slices)
+        strips = (_deflate(plane[part], depth, photometric, predict) for plane in planes for part in slices)
     offsets, sizes = zip(*((ifd.append(file, strip), len(strip)) for strip in strips), strict=True)
     return {
         Base.ImageWidth: Tag.of(LONG, width),
         Base.ImageLength: Tag.of(LONG, height),
-        Base.BitsPerSample: Tag.of(SHORT, *[page.depth] * page.channels),
+        Base.BitsPerSample: Tag.of(SHORT, *[depth] * page.channels),
         Base.Compression: Tag.of(SHORT, GROUP4 if page.bilevel else DEFLATE),
         Base.PhotometricInterpretation: Tag.of(SHORT, photometric),
         Base.StripOffsets: Tag.of(LONG if offsets[-1] < 1 << 32 else ifd.LONG8, *offsets),
@@ -115,15 +118,20 @@ def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
         Base.RowsPerStrip: Tag.of(LONG, min(rows, height)),
         Base.StripByteCounts: Tag.of(LONG, *sizes),
         Base.PlanarConfiguration: Tag.of(SHORT, 2 if page.info.planar else 1),
+        **(
+            {Base.SampleFormat: Tag.of(SHORT, *["uif".index(kind.kind) + 1] * page.channels)}
+            if kind.kind != "u"
+            else {}
+        ),
         **({Base.Predictor: Tag.of(SHORT, 2)} if predict else {}),
     }
 
 
 def _deflate(samples: Samples, depth: int, photometric: int, predict: bool) -> bytes:
     strip = samples.copy()
-    if photometric == WHITE_IS_ZERO:
+    if photometric == WHITE_IS_ZERO and strip.dtype.kind == "u" and depth <= 16:
         strip[..., 0] ^= 2**depth - 1
     if predict:
         strip[:, 1:] -= strip[:, :-1]
-    packed = strip.astype("<u2", copy=False) if depth == 16 else pack_rows(strip, depth)
+    packed = strip.astype(strip.dtype.newbyteorder("<"), copy=False) if depth % 8 == 0 else pack_rows(strip, depth)
     return bytes(imagecodecs.deflate_encode(packed.tobytes(), DEFLATE_LEVEL))  # Twice as fast as zlib.

@@ -1,0 +1,1 @@
+"""The owner, who has the file and the receivers' public keys."""

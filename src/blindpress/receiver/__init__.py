@@ -1,0 +1,1 @@
+"""The receiver, who has the key."""
