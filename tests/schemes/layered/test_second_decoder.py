@@ -1,6 +1,6 @@
 """The specification is enough: a decoder written from its pages restores what blindpress encrypts and cuts.
 
-A cut leaves hardly a spare bit, so a decoder whose odds stray from the owner's soon fails a tag.
+A cut leaves hardly a spare bit, so a decoder whose LLRs stray from the owner's soon fails a tag.
 """
 
 import numpy as np
@@ -38,7 +38,7 @@ def with_last_tag_spoiled(data):
     return put_together(manifest, [(header, [*sections[:-1], flipped(sections[-1], 0)])])
 
 
-def test_a_large_document_with_calm_regions_and_specks_that_wake_them(key):
+def test_a_large_document_with_blank_areas_and_specks_that_wake_them(key):
     page = np.ones((701, 643), bool)
     page[:260, :300] = samples.document(260, 300)
     page[400:600, 300:] = ~samples.document(200, 343, seed=1)
@@ -58,7 +58,7 @@ def test_a_document_at_each_effort(key, effort):
     assert_restores(samples.document(201, 255), key, effort=effort)
 
 
-def test_lookalikes_of_pixels_that_are_woken_in_tiles_that_were_not_swept(key):
+def test_template_matches_of_pixels_that_are_woken_in_tiles_that_were_not_swept(key):
     page = np.ones((203, 237), bool)
     page[:60] = np.tile(samples.document(120, 160)[40:70, 40:119], (2, 3))
     page[151, 20:200] = page[90:190, 101] = False
@@ -92,7 +92,7 @@ def test_alpha_at_16_bits(key, channels):
 
 
 @pytest.mark.parametrize("depth", [12, 13, 16])
-def test_misses_too_great_to_keep_at_depths_around_12(key, depth):
+def test_residuals_too_great_to_keep_at_depths_around_12(key, depth):
     random, coarse = np.random.default_rng(0), samples.photograph(75, 81).astype(np.uint16) << depth - 8
     picture = coarse + random.integers(0, 2 ** (depth - 8), coarse.shape, np.uint16)
     picture[random.random(picture.shape) < 0.01] = 2**depth - 1

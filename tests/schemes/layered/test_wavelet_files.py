@@ -19,7 +19,7 @@ GREY = PHOTO[..., 1].copy()
 
 
 @pytest.fixture(scope="module")
-def ladder(key):
+def offered(key):
     return bp.encrypt(PHOTO, key, offers="all")
 
 
@@ -98,10 +98,10 @@ def test_pages_that_the_wavelet_would_not_serve_keep_the_pixel_layout(picture, k
     np.testing.assert_array_equal(bp.decrypt(bp.compress(sealed), key), np.asarray(picture))
 
 
-def test_offers_have_the_sizes_and_qualities_that_were_promised(ladder, key):
-    recorded, reached = bp.qualities(ladder, key), []
-    for offer in bp.info(ladder).offers[:-1:4]:
-        file = bp.compress(ladder, offer=offer.name)
+def test_offers_have_the_sizes_and_qualities_that_were_promised(offered, key):
+    recorded, reached = bp.qualities(offered, key), []
+    for offer in bp.info(offered).offers[:-1:4]:
+        file = bp.compress(offered, offer=offer.name)
         result = bp.decrypt(file, key)
         reached.append(psnr_db(result, PHOTO, 255))
         assert (len(file), result.offer) == (offer.bytes, offer.name)
@@ -111,41 +111,41 @@ def test_offers_have_the_sizes_and_qualities_that_were_promised(ladder, key):
 
 
 @pytest.mark.parametrize("bpp", [0.5, 1, 2])
-def test_little_of_a_budget_is_wasted(ladder, bpp):
-    assert 0.85 * bpp < bp.info(bp.compress(ladder, bpp=bpp)).bpp <= bpp
+def test_little_of_a_budget_is_wasted(offered, bpp):
+    assert 0.85 * bpp < bp.info(bp.compress(offered, bpp=bpp)).bpp <= bpp
 
 
-def test_cutting_in_steps_equals_cutting_at_once(ladder):
-    exact = bp.compress(ladder)
-    assert names(exact) == names(ladder)
-    for name in names(ladder):
-        assert bp.compress(exact, offer=name) == bp.compress(ladder, offer=name)
+def test_cutting_in_steps_equals_cutting_at_once(offered):
+    exact = bp.compress(offered)
+    assert names(exact) == names(offered)
+    for name in names(offered):
+        assert bp.compress(exact, offer=name) == bp.compress(offered, offer=name)
     lossy = bp.compress(exact, bpp=2)
-    assert 2 < len(names(lossy)) < len(names(ladder)) / 2
+    assert 2 < len(names(lossy)) < len(names(offered)) / 2
     for name in names(lossy):
-        assert bp.compress(lossy, offer=name) == bp.compress(ladder, offer=name)
+        assert bp.compress(lossy, offer=name) == bp.compress(offered, offer=name)
 
 
-def test_a_lossy_file_refuses_what_it_no_longer_holds(ladder, key):
-    lossy = bp.compress(ladder, bpp=1)
-    for request in {}, {"offer": names(ladder)[-2]}, {"max_bytes": 500}:
+def test_a_lossy_file_refuses_what_it_no_longer_holds(offered, key):
+    lossy = bp.compress(offered, bpp=1)
+    for request in {}, {"offer": names(offered)[-2]}, {"max_bytes": 500}:
         with pytest.raises(bp.OfferError):
             bp.compress(lossy, **request)
     with pytest.raises(bp.OfferError):
         bp.decrypt(lossy, key, require="exact")
 
 
-def test_a_relay_cannot_pass_one_truncation_point_off_as_another(ladder, key):
-    plan, _ = plan_of(ladder)
+def test_a_relay_cannot_pass_one_truncation_point_off_as_another(offered, key):
+    plan, _ = plan_of(offered)
     stage = next(stage for stage in plan.layout.stages if len(stage.points) > 1)
-    first, second = (bp.compress(ladder, offer=name) for name, _ in stage.points[:2])
+    first, second = (bp.compress(offered, offer=name) for name, _ in stage.points[:2])
     forged = dataclasses.replace(plan_of(first)[1][-1], tag=plan_of(second)[1][-1].tag)
     with pytest.raises(bp.TamperedError):
         bp.decrypt(with_section(first, -1, forged.encode()), key)
 
 
-def test_no_change_to_a_section_gives_another_picture(ladder, key):
-    file = bp.compress(ladder, bpp=0.6)
+def test_no_change_to_a_section_gives_another_picture(offered, key):
+    file = bp.compress(offered, bpp=0.6)
     sections, picture = take_apart(file)[1][0][1], np.asarray(bp.decrypt(file, key))
     places = [(TAG_BYTES, bit) for bit in range(8)] + [(0, 0), (TAG_BYTES + 1, 0), (TAG_BYTES + 3, 5), (-2, 0)]
     refused = 0
@@ -159,13 +159,13 @@ def test_no_change_to_a_section_gives_another_picture(ladder, key):
     assert refused >= 22
 
 
-def test_a_relay_refuses_a_malformed_list_of_truncation_points(ladder):
-    index, section = next((index, section) for index, section in enumerate(plan_of(ladder)[1]) if section.points)
-    name = plan_of(ladder)[0].layout.stages[index].points[0][0]
+def test_a_relay_refuses_a_malformed_list_of_truncation_points(offered):
+    index, section = next((index, section) for index, section in enumerate(plan_of(offered)[1]) if section.points)
+    name = plan_of(offered)[0].layout.stages[index].points[0][0]
     wrong = section.points[0]._replace(cut_bytes=section.points[0].cut_bytes + 1)
     for data in section.encode()[:25], dataclasses.replace(section, points=(wrong, *section.points[1:])).encode():
         with pytest.raises(bp.DamagedError):
-            bp.compress(with_section(ladder, index, data), offer=name)
+            bp.compress(with_section(offered, index, data), offer=name)
 
 
 def test_threads_change_nothing(key):
@@ -174,8 +174,8 @@ def test_threads_change_nothing(key):
     np.testing.assert_array_equal(bp.decrypt(file, key, threads=1), bp.decrypt(file, key, threads=2))
 
 
-def test_lengths_stay_a_small_share_of_an_exact_file(ladder):
-    assert sum(len(section.coded) for section in plan_of(ladder)[1]) < 0.04 * len(bp.compress(ladder))
+def test_lengths_stay_a_small_share_of_an_exact_file(offered):
+    assert sum(len(section.coded) for section in plan_of(offered)[1]) < 0.04 * len(bp.compress(offered))
 
 
 def test_clear_and_opaque_areas_stay_so(key):
@@ -188,8 +188,8 @@ def test_clear_and_opaque_areas_stay_so(key):
     assert (restored[radius < 54] == 255).all()
 
 
-def test_the_relay_loads_no_model(ladder, tmp_path):
-    (tmp_path / "in.blind").write_bytes(ladder)
+def test_the_relay_loads_no_model(offered, tmp_path):
+    (tmp_path / "in.blind").write_bytes(offered)
     script = "import sys, blindpress as bp; bp.compress(sys.argv[1], offer='q2'); print(*sys.modules)"
     loaded = run_python(script, tmp_path / "in.blind").split()
     assert "blindpress.schemes.layered.cuts" in loaded

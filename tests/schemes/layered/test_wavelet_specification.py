@@ -53,8 +53,8 @@ class Member:
     def at(self, level, channel, row, column):
         if row % 2 == column % 2 == 0 and level < self.context.top:
             return int(self.lowpasses[level, channel][row // 2 + 4, column // 2 + 4])
-        sheet = self.context.inside(level)[channel]
-        return int(sheet[row, column]) if 0 <= row < sheet.shape[0] and 0 <= column < sheet.shape[1] else 0
+        grid = self.context.inside(level)[channel]
+        return int(grid[row, column]) if 0 <= row < grid.shape[0] and 0 <= column < grid.shape[1] else 0
 
     def near(self, channel, offset):
         return self.at(self.band.level, channel, self.row + offset[0], self.column + offset[1])
@@ -97,7 +97,7 @@ class Member:
             runs += [(0, own[:8]), (partner, own[:4]), (0, here), (partner, here), (0, cousins[:2])]
         else:
             runs += [(0, own[20:28]), (0, cousins[12:20])]
-        return [self.near(sheet, at) for sheet, offsets in runs for at in offsets]
+        return [self.near(grid, at) for grid, offsets in runs for at in offsets]
 
     def inputs(self):
         level, channel, i, j = self.band.level, self.band.channel, self.row // 2, self.column // 2

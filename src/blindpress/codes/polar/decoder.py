@@ -102,7 +102,7 @@ def decode(
 
 @kernel
 def _reach_segment(tree: Buffer, found: Buffer, start: int, size: int) -> None:
-    """Work the LLRs down to a segment, given the bits `found` for the segments before it."""
+    """Work the `tree` (2 n,) down to a segment, given the masks `found` (n,) for the segments before it."""
     half = start & -start if start else len(tree) // 2
     if start:
         enter_second_half(tree, half, found, start - half, own_lanes())
@@ -131,6 +131,7 @@ def _search(llrs: Buffer, ranks: Any, code: Code, head_start: int, workspace: An
 
 @kernel
 def _twist(source: Buffer, length: int, code: Code, direction: int, target: Buffer) -> None:
+    """Rotate each run of 64 of `source` into `target`, both of shape (n,), forwards or back as `direction` says."""
     for start in range(0, len(source), 64):
         turn = (direction * twist(length, start // 64, code)) & 63
         low, high = simd.load(source, start, PATHS), simd.load(source, start + PATHS, PATHS)

@@ -75,6 +75,7 @@ def shrink(
 
 @kernel
 def _keep(segment: Words, length: int, code: Code, order: NDArray[np.uint16], target: Words, at: int) -> None:
+    """Twist the transformed `segment`, of n / 64 words, and write the first `length` outputs in `order` at bit `at`."""
     transform(segment)
     for i in range(len(segment)):
         turn = np.uint64(twist(length, i, code))

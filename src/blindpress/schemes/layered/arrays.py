@@ -1,4 +1,4 @@
-"""The arrays that pass between the decoder and a model, and two ways to index them."""
+"""The arrays that pass between the decoder and a model, and two ways to index them. All are flat."""
 
 from typing import Any
 

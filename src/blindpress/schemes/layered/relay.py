@@ -110,10 +110,8 @@ def _attach(receipt: list[tuple[bytes, int]], sections: list[Section]) -> list[S
             f"the receipt is for {len(receipt)} stages, and the page holds {len(sections)}",
             "use the receipt with the copy that it was made from",
         )
-    return [
-        section.measured(*measurement) if section.form == Form.UNMEASURED else section
-        for section, measurement in zip(sections, receipt, strict=True)
-    ]
+    pairs = zip(sections, receipt, strict=True)
+    return [each.measured(*lengths) if each.form == Form.UNMEASURED else each for each, lengths in pairs]
 
 
 def _shrink(section: Section, code: Code, point: int = 0) -> Section:

@@ -14,55 +14,34 @@ Settings = TypeVar("Settings")
 
 @dataclass(frozen=True, kw_only=True)
 class Adaptation:
-    """How networks are trained on the page while it is decoded. By default they are not.
+    """How networks are trained on the page while it is decoded. By default they are not."""
 
-    Attributes
-    ----------
-    subsampling, most_samples
-        A network trains on one in `subsampling` of the samples that it predicted, up to `most_samples` of a part.
-    prompt_halves
-        How many halves of a part's steps are taken at once. The rest are deferred by a part, to overlap decoding.
-    """
-
-    subsampling: int = 1
-    most_samples: int = 0
-    learning_rate: int = 0
-    prompt_halves: int = 2
+    subsampling: int = 1  # A network trains on one in this many of the samples that it predicted.
+    most_samples: int = 0  # It takes no more of any part.
+    learning_rate: int = 0  # A step moves a weight by about this many times 2**-22.
+    prompt_halves: int = 2  # Halves of a part's steps that are taken at once. The rest overlap the next part.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Speed:
-    """What no decoder depends on, and so may be changed.
+    """What no decoder depends on, and so may be changed."""
 
-    `head_start` is that of the search for lengths. A page of under `threads_from_bits` gains nothing from threads.
-    """
-
-    head_start: int
-    threads_from_bits: int
+    head_start: int  # How many bits below a segment's information the search for its length begins.
+    threads_from_bits: int  # A smaller page has steps too short to hand to another thread.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Generation(Generic[AnyLayout, Settings]):
-    """One way to code a page. A file names it by `number` and `digest`, and supplies no setting of its own.
-
-    Attributes
-    ----------
-    weights
-        The stem of a file in ``trained/``, which ends in the start of that file's SHA-256.
-    model
-        The `traversal.Model` that takes these `settings`, by its name within the layout's folder.
-    parts
-        The model learns after each part of a pass, and this is the `count` for `Pass.parts`.
-    """
+    """One way to code a page. A file names it by `number` and `digest`, and supplies no setting of its own."""
 
     number: int
     effort: Effort
-    weights: str
+    weights: str  # The stem of a file in trained/, which ends in the start of that file's SHA-256.
     layout: type[AnyLayout]
-    model: str
+    model: str  # A `traversal.Model` that takes these settings, by its name within the layout's folder.
     settings: Settings
     code: Code
-    parts: int
+    parts: int  # The `count` for `Pass.parts`. The model learns after each part.
     adaptation: Adaptation = Adaptation()
     speed: Speed
 

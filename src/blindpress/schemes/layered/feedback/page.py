@@ -39,12 +39,8 @@ def pull(
     if offer not in (None, *names):
         raise OfferError(f"a page does not hold the offer {offer!r}", f"choose from {', '.join(names)}")
     stages, workers = plan.layout.stages[: names.index(offer or names[-1]) + 1], plan.workers_among(workers)
-    cipher, model, total = (
-        Cipher(stages, secrets),
-        rate_model(plan.layout.statistics),
-        sum(each.bits for each in stages),
-    )
-    parts_of = functools.partial(divide, outline.geometry.samples)
+    cipher, model = Cipher(stages, secrets), rate_model(plan.layout.statistics)
+    parts_of, total = functools.partial(divide, outline.geometry.samples), sum(stage.bits for stage in stages)
 
     def is_coded(current: Pass) -> bool:
         return current.size > _MOST_UNCODED and current.size * current.planes >= model.negligible * total

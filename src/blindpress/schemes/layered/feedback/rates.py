@@ -28,47 +28,26 @@ Block = tuple[range, int]
 
 
 class RateModel(NamedTuple):
-    """How the needs of one kind of page behave. ``python -m training.relay.rates`` fits them.
+    """How the needs of one kind of page behave. ``python -m training.relay.rates`` fits all but the last."""
 
-    Attributes
-    ----------
-    gap, gap_power, gap_variance
-        What the code needs beyond a block's information: see `_Plane.need`.
-    scatter, slack
-        The deviation of that need, in step with the gap and in bits.
-    prior_error, error_memory
-        How far the context model's expectation errs, and the share of its last error that it repeats.
-    trend, drift, model_gain
-        How fast samples get cheaper through a pass, how far they stray from that, and the share of a change in the
-        context model's expectation that comes true.
-    price, scarcity_power, sharing_power
-        The price of a request: a factor, and the powers by which it follows their scarcity and the codewords served.
-    margin_scale, margin_offset
-        A factor on the first margin, and the deviations taken off it.
-    increment, prefetch_backoff
-        Factors on each further margin, and on what is held back from the next part.
-    negligible
-        A pass with less than this share of the page's bits is fetched as it is. This is set, not fitted.
-    """
-
-    gap: float
+    gap: float  # This and the next two give what the code needs beyond a block's information: see `_Plane.need`.
     gap_power: float
     gap_variance: float
-    scatter: float
-    slack: float
-    prior_error: float
-    error_memory: float
-    trend: float
-    drift: float
-    model_gain: float
-    price: float
-    scarcity_power: float
-    sharing_power: float
-    margin_scale: float
-    margin_offset: float
-    increment: float
-    prefetch_backoff: float
-    negligible: float
+    scatter: float  # The deviation of that need, in step with the gap.
+    slack: float  # More of it, in bits.
+    prior_error: float  # How far the context model's expectation errs.
+    error_memory: float  # The share of its last error that it repeats.
+    trend: float  # How fast samples get cheaper through a pass.
+    drift: float  # How far they stray from that.
+    model_gain: float  # The share of a change in the context model's expectation that comes true.
+    price: float  # A factor on the price of a request.
+    scarcity_power: float  # By which that follows the scarcity of requests.
+    sharing_power: float  # By which it is shared among the codewords that a request serves.
+    margin_scale: float  # A factor on the first margin.
+    margin_offset: float  # The deviations that are taken off it.
+    increment: float  # A factor on each further margin.
+    prefetch_backoff: float  # A factor on what is held back from the next part.
+    negligible: float  # A pass with less than this share of the page's bits is fetched as it is.
 
 
 @functools.cache
@@ -138,9 +117,8 @@ class RateEstimator:
         else:
             self._parts, self.lengths, kind = self._later.pop(0), {}, (channel, len(expected))
             errors = [plane.first_error or 0 for plane in self._latest.get(kind, [])] or [0] * len(expected)
-            self._latest[kind] = self._planes = [
-                _Plane(self._model, *two) for two in zip(expected, errors, strict=True)
-            ]
+            self._planes = [_Plane(self._model, *pair) for pair in zip(expected, errors, strict=True)]
+            self._latest[kind] = self._planes
         self._stake -= self._weight(self._parts[0])
         self._failures = collections.Counter[Block]()
 
@@ -189,9 +167,8 @@ class RateEstimator:
     def _first_length(self, plane: int, size: int, price: float, age: float) -> int:
         """Add the margin at which one more bit would save as much in failures as it costs."""
         mean, deviation = self._planes[plane].need(size, age)
-        margin = (
-            self._model.margin_scale * math.sqrt(2 * math.log1p(price / (2.5 * deviation))) - self._model.margin_offset
-        )
+        ideal = math.sqrt(2 * math.log1p(price / (2.5 * deviation)))
+        margin = self._model.margin_scale * ideal - self._model.margin_offset
         length = CHECK_BYTES + max(math.ceil((mean + margin * deviation) / 8), 1)
         return length if 8 * length < size else WHOLE
 

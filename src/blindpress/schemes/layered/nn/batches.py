@@ -14,8 +14,7 @@ from blindpress.native.jit import inline, kernel
 LANES = 16
 
 Batch = NDArray[np.int32]
-Batches = NDArray[np.int32]
-"""Of shape (batches, fields, `LANES`)."""
+Batches = NDArray[np.int32]  # Of shape (batches, fields, LANES).
 
 
 def pad(numbers: NDArray[Any]) -> NDArray[Any]:

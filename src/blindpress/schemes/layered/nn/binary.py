@@ -39,6 +39,7 @@ def draw(llrs: Llrs, bits: Values, count: int) -> tuple[Indices, Values]:
 
 @kernel
 def _errors(outputs: Matrix, targets: Targets, step: int, steps: int) -> Matrix:
+    """Return the Q8 derivatives of the code length by `outputs`, both of shape (`MINIBATCH`, `OUTPUTS`)."""
     labels, weights = minibatch(targets[0], step, steps), minibatch(targets[1], step, steps)
     errors = np.zeros_like(outputs)
     for i in range(MINIBATCH):

@@ -43,7 +43,7 @@ def sigmoid(log_odds: Any) -> Any:
 
 @kernel
 def pair_rows(matrix: NDArray[np.int16]) -> NDArray[np.int32]:
-    """Interleave each two rows, so that one int32 holds the two int16 of a column. Widths are multiples of 32."""
+    """Pack int16 (2 k, 32 m) into int32 (k, 32 m), each of which is ``(odd row << 16) | even row``."""
     rows, width = matrix.shape
     paired = np.empty((rows // 2, width), np.int32)
     for row in range(rows // 2):
@@ -99,7 +99,7 @@ def multiply(left: NDArray[np.int32], row_step: int, pair_step: int, right: NDAr
 
 @kernel
 def column_products(left: NDArray[np.int16], right: NDArray[np.int16]) -> NDArray[np.int32]:
-    """Return ``left.T @ right`` for an even number of rows."""
+    """Return ``left.T @ right`` for the shapes (2 k, 32 a) and (2 k, 32 b)."""
     product = np.empty((left.shape[1], right.shape[1]), np.int32)
     multiply(pair_rows(left).ravel(), 1, left.shape[1], pair_rows(right), product)
     return product

@@ -86,7 +86,7 @@ def build(family: Family, outputs: Matrix, stats: Batches, places: Indices, rows
 
 @kernel
 def to_batches(rows: NDArray[np.int32]) -> Batches:
-    """Turn rows of mixtures into batches, filling the last with copies."""
+    """Turn `rows`, of shape (n, `FIELDS`), into batches, filling the last with copies."""
     mixtures = new_batches(-(-len(rows) // LANES), FIELDS)
     for number in range(len(mixtures)):
         for lane in range(LANES):
@@ -164,7 +164,7 @@ def _shape_errors(wrapped: Any, mixture: Batch, j: int, sixteenths: Any, depth: 
 
 @kernel
 def gradient(outputs: Matrix, targets: Targets, step: int, steps: int) -> Matrix:
-    """Return the derivative by `outputs` of the code length of one minibatch, by finite differences in the table."""
+    """Return the derivative of the code length by `outputs`, (`MINIBATCH`, `OUTPUTS`), by finite differences."""
     family, depth = targets.family, targets.depth
     stats, values = minibatch(targets.stats, step, steps), minibatch(targets.values, step, steps)
     errors, mixture, fields = np.empty_like(outputs), new_batches(1, FIELDS)[0], new_batches(1, OUTPUTS)[0]

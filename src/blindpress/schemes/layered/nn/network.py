@@ -23,7 +23,7 @@ _LIMIT = 8191
 _ROWS_IN_CACHE = 32
 _ROWS_PER_CALL = 2048
 
-Matrix = NDArray[np.int16]
+Matrix = NDArray[np.int16]  # A row for each sample, or for each input of a layer.
 
 
 def new_inputs(count: int, width: int) -> Matrix:

@@ -12,10 +12,7 @@ from blindpress.container.page import Geometry
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.arrays import Indices, Values
 from blindpress.schemes.layered.layout import offsets_within, reduced
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    PHASES,
-    Lattice,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, Lattice
 from blindpress.schemes.layered.traversal import LlrSource, Part, Predictor
 
 MARGIN = 10

@@ -18,33 +18,17 @@ _TOP_PIXELS = 256
 
 @dataclass(frozen=True, kw_only=True)
 class DocumentSettings:
-    """The settings for black-and-white pages.
-
-    Attributes
-    ----------
-    blank_neighbours
-        A pixel is blank if this many of its nearest neighbours are paper.
-    sure_llr
-        A pixel bypasses the network if the counts for its nearest neighbours give at least this LLR.
-    table_bits
-        An ordinary page counts patterns in up to ``2**table_bits`` entries. A larger table misses the cache.
-    sweeps
-        How often each pass searches the page for template matches.
-    """
-
-    blank_neighbours: int
-    sure_llr: int
-    table_bits: int
-    sweeps: int
+    blank_neighbours: int  # A pixel is blank if this many of its nearest neighbours are paper.
+    sure_llr: int  # A pixel bypasses the network if the counts for its nearest neighbours give at least this LLR.
+    table_bits: int  # An ordinary page counts patterns in up to 2**table_bits entries. More would miss the cache.
+    sweeps: int  # How often each pass searches the page for template matches.
 
 
 @dataclass(frozen=True, kw_only=True)
 class PhotoSettings:
-    """A sample has `neighbours` in its channel, and a mixture of `logistics`. A part's fit takes `fitted` or more."""
-
-    neighbours: int
-    fitted: int
-    logistics: int
+    neighbours: int  # How many a sample is predicted from in its own channel.
+    fitted: int  # Least squares takes in at least this many samples of a part.
+    logistics: int  # How many there are in a sample's distribution.
 
 
 @dataclass(frozen=True)

@@ -64,7 +64,7 @@ class Coefficients(Subbands):
 
 @kernel
 def _histogram(band: Any) -> NDArray[np.int64]:
-    """Count the coefficients by the number of bits in their magnitude."""
+    """Count the coefficients of a band, of shape (rows, columns), by the number of bits in their magnitude."""
     histogram = np.zeros(32, np.int64)
     for row in range(len(band)):
         for column in range(band.shape[1]):

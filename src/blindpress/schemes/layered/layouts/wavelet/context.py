@@ -102,7 +102,7 @@ class Context(Intervals):
 
 @kernel
 def _spread(lowpass: Any, grid: Any) -> None:
-    """Write a Q4 lowpass on the even places of a grid, as Q2, and repeat its edges over the margin."""
+    """Write a Q4 `lowpass` of shape (h, w) on the even places of its `grid`, as Q2, with its edges over the margin."""
     rows, columns = lowpass.shape
     for row in range(0, len(grid), 2):
         line = lowpass[min(max((row - MARGIN) // 2, 0), rows - 1)]
@@ -183,7 +183,7 @@ def _family(cells: Any, table: Any, band: int, position: int, family: Any) -> No
 
 @kernel
 def _describe(cells: Any, table: Any, offsets: Any, positions: Any, numbers: Any, planes: Any, inputs: Matrix) -> None:
-    """Fill each row with 48 middles, their 48 sizes, 16 lowpass values and 16 summaries.
+    """Fill each row with 48 middles, 48 sizes, 16 lowpass values and 16 summaries. `offsets` has shape (bands, 80).
 
     Signs are flipped around a coefficient that is known to be negative.
     """

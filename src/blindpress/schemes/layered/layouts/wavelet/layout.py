@@ -28,9 +28,7 @@ Due = list[tuple[Band, int]]
 
 @dataclass(frozen=True, kw_only=True)
 class WaveletSettings:
-    """The lowest `quiet_classes` degrees of activity around a coefficient bypass the networks."""
-
-    quiet_classes: int
+    quiet_classes: int  # This many of the lowest degrees of activity around a coefficient bypass the networks.
 
 
 @dataclass(frozen=True)
@@ -137,10 +135,8 @@ class WaveletLayout(Layout):
 
     def encode(self) -> bytes:
         digits = bytes(self.splits) + bytes(self.marks).rstrip(b"\0")
-        packed = sum(digit << (2 * index) for index, digit in enumerate(digits)).to_bytes(
-            -(-len(digits) // 4), "little"
-        )
-        return bytes([*self.plane_counts, self.opening]) + packed
+        packed = sum(digit << (2 * index) for index, digit in enumerate(digits))  # Four to a byte, lowest first.
+        return bytes([*self.plane_counts, self.opening]) + packed.to_bytes(-(-len(digits) // 4), "little")
 
     def qualities(self, private: bytes) -> dict[str, float]:
         """Read hexadecimal digits. At each but ``f``, the sum so far is the next offer's PSNR in tenths of a dB."""

@@ -139,6 +139,7 @@ def _look_up(cells: Any, positions: Any, numbers: Any, kinds: Any, classes: Any,
 
 @kernel
 def _put_llrs(llrs: Llrs, rows: Indices, outputs: Matrix) -> None:
+    """Copy the first two `outputs` of each row into those `rows` of `llrs`, which has shape (2, members)."""
     for i in range(len(rows)):
         pair = clip((simd.load(outputs, i * OUTPUTS, 2) + 4) >> 3, np.int64(binary.SUREST_LLR))
         llrs[0, rows[i]] = simd.lane(pair, 0)

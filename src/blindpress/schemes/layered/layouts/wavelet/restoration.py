@@ -180,7 +180,7 @@ def _convolve(signal: Matrix, layer: NDArray[np.int32], floor: int) -> Matrix:
 def _correct(
     planes: Planes, outputs: Matrix, steps: Any, top: int, left: int, first_row: int, first_column: int
 ) -> None:
-    """Add the outputs, which are Q8 quarters of a step and begin at the first row and column, to one tile."""
+    """Add `outputs`, Q8 quarters of a step that begin at the first row and column, to a tile of (channels, h, w)."""
     for channel in range(len(planes)):
         for row in range(top, min(top + _TILE, planes.shape[1])):
             line, first = outputs[(row - first_row) // 2 + 1], 4 * channel + 2 * (row & 1)

@@ -46,9 +46,8 @@ class Subbands:
         self.flat = np.zeros(self._starts[-1], np.int32)
         pieces = np.split(self.flat, self._starts[1:-1])
         self.padded = [piece.reshape(shape) for piece, shape in zip(pieces, shapes, strict=True)]
-        self._frames = np.array(
-            [(*self.frame(band.level, band.channel, band.phase), band.rows, band.columns) for band in bands(geometry)]
-        )
+        frames = [(*self.frame(one.level, one.channel, one.phase), one.rows, one.columns) for one in bands(geometry)]
+        self._frames = np.array(frames)
 
     def inside(self, level: int) -> NDArray[np.int32]:
         """View a level without its margin, in the shape (channels, height, width)."""

@@ -63,7 +63,7 @@ def _taps(parity: int, length: int) -> Any:
 
 @kernel
 def _lift(picture: Planes, row_phase: int, column_phase: int, direction: int) -> None:
-    """Add or subtract ``V + H + s V H`` of the other bands: the vertical step, the horizontal one, and both."""
+    """Add or subtract ``V + H + s V H`` of the other bands of (height, width): the steps down, across, and both."""
     height, width = picture.shape
     (near_down, far_down), (near, far) = _taps(row_phase, height), _taps(column_phase, width)
     both = row_phase + column_phase - 1

@@ -9,11 +9,7 @@ from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.arrays import Indices, Llrs, Values
 from blindpress.schemes.layered.layouts.pyramid.canvas import MARGIN, Canvas, neighbours
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    PHASES,
-    DocumentSettings,
-    Lattice,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, DocumentSettings, Lattice
 from blindpress.schemes.layered.nn.fixed import log2
 from blindpress.schemes.layered.traversal import Part
 
@@ -124,6 +120,7 @@ def _table(counts: NDArray[np.int32]) -> Llrs:
 
 @kernel
 def _sort(contexts: Any, indices: Indices, places: Indices, table: Llrs, sure_llr: int) -> Any:
+    """Return the fields of a `Sorting`, and mark the members as decoded in `contexts`, which has the whole pass."""
     active, classes, count = np.empty_like(indices), np.empty(len(indices), np.uint16), np.uint64(0)
     for i in range(len(indices)):
         context, contexts[indices[i]] = contexts[indices[i]], _DECODED

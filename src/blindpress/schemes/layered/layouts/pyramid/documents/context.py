@@ -11,9 +11,7 @@ from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.arrays import Values
 from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Offsets, neighbours
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    Lattice,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import Lattice
 from blindpress.schemes.layered.nn.fixed import ONE, log2
 from blindpress.schemes.layered.nn.network import Matrix
 
@@ -75,9 +73,8 @@ class DocumentContext:
         self._pixels, self._width = canvas.padded.ravel(), canvas.padded.shape[2]
         self._runs = canvas.offsets([(0, *at) for at in template(current.phase)[::_RUN]])
         self._patterns, self._level = _patterns(current.phase), current.level
-        self._counts = np.zeros(
-            1 << min(expected.bit_length() + 3, max(expected.bit_length() - 1, table_bits)), np.uint32
-        )
+        bits = expected.bit_length()
+        self._counts = np.zeros(1 << min(bits + 3, max(bits - 1, table_bits)), np.uint32)
 
     def describe(self, positions: NDArray[np.uint32], progress: int, inputs: Matrix, keys: NDArray[np.uint32]) -> None:
         """Fill the first `INPUTS` of a row of `inputs`, and a row of `keys`, for each pixel at `positions`.
@@ -127,6 +124,7 @@ def _entries(counts: Any, keys: Any, i: int) -> Any:
 
 @kernel
 def _look_up(counts: Any, keys: Any, setting: tuple[int, int, int, int], inputs: Matrix) -> None:
+    """Write what the flat table `counts` holds for `keys`, of shape (n, `KEYS`), into the last 32 of `INPUTS`."""
     for i in range(len(keys)):
         seen = simd.reinterpret(_entries(counts, keys, i)[1], np.int32)
         ink, paper = seen >> 8, seen & 255

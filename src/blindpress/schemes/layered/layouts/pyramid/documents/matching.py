@@ -1,4 +1,4 @@
-"""Template matching: places on a document that look like a pixel's surroundings: the same glyph, rule or screen.
+"""Template matching finds places on a document that look like a pixel's surroundings: the same glyph, rule or screen.
 
 A match an odd number of rows or columns away has known pixels just where this place has unknown ones, so a list is
 kept for each parity of the distance. The search is coherency-sensitive hashing (Korman and Avidan, 2011): a tile tries
@@ -16,9 +16,7 @@ from blindpress.native.jit import inline, kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.arrays import Indices
 from blindpress.schemes.layered.layouts.pyramid.canvas import MARGIN, Canvas
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    Lattice,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import Lattice
 from blindpress.schemes.layered.nn.fixed import ONE, exp2, log2
 from blindpress.schemes.layered.nn.network import Matrix
 
@@ -29,7 +27,7 @@ _SQUARE = _TILE * _TILE
 _PARITIES, _KEPT = 4, 8
 _MATCHES = _PARITIES * _KEPT
 _PROBES, _WAYS = 24, 4
-_KNOWN, _GUESSED = 64, 48  # The greatest sizes on the estimate of a pixel that is known, and of one that is not.
+_KNOWN, _GUESSED = 64, 48  # The greatest magnitudes in the image of a pixel that is known, and of one that is not.
 _FARTHEST = 1 << 28
 _CENTRE = 3  # The row and the column of a pixel in the square around it.
 
@@ -42,38 +40,38 @@ _WEIGHTINGS = ((12, 9), (12, 31), (11, 10), (13, 8))
 
 
 class TemplateMatcher:
-    """The matches of every tile of one level, as offsets in an estimate of the level that fills in unknown pixels."""
+    """The matches of every tile of a level, as offsets in an image of it whose unknown pixels are estimated."""
 
     def __init__(self, canvas: Canvas, workers: Workers) -> None:
         self._canvas, self._workers = canvas, workers
         self._tiles = rows, columns = tuple(-(-side // _TILE) for side in canvas.inside.shape[1:])
-        self._estimate = np.zeros((rows * _TILE + 2 * _BORDER, columns * _TILE + 2 * _BORDER), np.int8)
+        self._image = np.zeros((rows * _TILE + 2 * _BORDER, columns * _TILE + 2 * _BORDER), np.int8)
         self._offsets, self._distances = np.zeros((2, _PARITIES, rows * columns, _KEPT), np.int32)
 
     def search(self, current: Lattice, uncertain: NDArray[np.bool_], sweeps: int) -> None:
         """Improve the lists of the tiles that hold an `uncertain` pixel of a pass, as it begins."""
-        _draw(self._canvas.padded[0], self._estimate)
+        _draw(self._canvas.padded[0], self._image)
         rows, columns = np.divmod(np.flatnonzero(uncertain), current.columns)
         tiles = np.unique(rows // (_TILE // 2) * self._tiles[1] + columns // (_TILE // 2))
         for sweep in range(sweeps):
             ordered = tiles[:: -1 if sweep % 2 else 1].copy()
-            keys = _hash(self._estimate, ordered, sweeps * current.phase + sweep)
+            keys = _hash(self._image, ordered, sweeps * current.phase + sweep)
             bests = np.take_along_axis(self._offsets, self._distances.argmin(2, keepdims=True), 2)[..., 0]
-            state = self._estimate, ordered, keys, bests, self._offsets, self._distances
+            state = self._image, ordered, keys, bests, self._offsets, self._distances
             self._workers.map(functools.partial(_sweep, *state, sweep), range(_PARITIES))
 
     def describe(self, positions: Indices, inputs: Matrix) -> None:
         """Fill the last `INPUTS` inputs for the pixels at these positions on the canvas."""
-        _describe(self._estimate, self._canvas.padded.shape[2], positions, self._offsets, self._distances, inputs)
+        _describe(self._image, self._canvas.padded.shape[2], positions, self._offsets, self._distances, inputs)
 
     def paint(self, positions: Indices) -> None:
         """Copy pixels that have become known from the canvas."""
-        _paint(self._canvas.padded[0], positions, self._estimate)
+        _paint(self._canvas.padded[0], positions, self._image)
 
 
 @kernel
-def _draw(canvas: NDArray[np.int8], estimate: NDArray[np.int8]) -> None:
-    """Copy what is known, and guess the rest as a weighted mean of the known pixels beside it."""
+def _draw(canvas: NDArray[np.int8], image: NDArray[np.int8]) -> None:
+    """Copy what is known, and estimate the rest from its known neighbours. Both have shape (rows, columns)."""
     for row in range(MARGIN, len(canvas) - MARGIN):
         for column in range(MARGIN, canvas.shape[1] - MARGIN):
             total = weight = 0
@@ -82,63 +80,62 @@ def _draw(canvas: NDArray[np.int8], estimate: NDArray[np.int8]) -> None:
                     pixel = canvas[row + down, column + across] * (2 - abs(down)) * (2 - abs(across))
                     total, weight = total + pixel, weight + abs(pixel)
             shade = _KNOWN * canvas[row, column] if canvas[row, column] else _GUESSED * total // weight
-            estimate[row + _BORDER - MARGIN, column + _BORDER - MARGIN] = shade
+            image[row + _BORDER - MARGIN, column + _BORDER - MARGIN] = shade
 
 
 @kernel
-def _paint(canvas: NDArray[np.int8], positions: Indices, estimate: NDArray[np.int8]) -> None:
+def _paint(canvas: NDArray[np.int8], positions: Indices, image: NDArray[np.int8]) -> None:
     for position in positions:
         row, column = divmod(position, canvas.shape[1])
-        estimate[row + _BORDER - MARGIN, column + _BORDER - MARGIN] = _KNOWN * canvas[row, column]
+        image[row + _BORDER - MARGIN, column + _BORDER - MARGIN] = _KNOWN * canvas[row, column]
 
 
 @inline
-def _corner(estimate: NDArray[np.int8], tile: int) -> int:
-    row, column = divmod(tile, (estimate.shape[1] - 2 * _BORDER) // _TILE)
-    return int((_BORDER + _TILE * row) * estimate.shape[1] + _BORDER + _TILE * column)
+def _corner(image: NDArray[np.int8], tile: int) -> int:
+    row, column = divmod(tile, (image.shape[1] - 2 * _BORDER) // _TILE)
+    return int((_BORDER + _TILE * row) * image.shape[1] + _BORDER + _TILE * column)
 
 
 @inline
-def _square(estimate: NDArray[np.int8], corner: int) -> Any:
+def _square(image: NDArray[np.int8], corner: int) -> Any:
     """Read eight rows of eight pixels."""
-    rows = simd.lane_numbers(simd.splat(np.int64(0), 8)) * estimate.shape[1]
-    return simd.convert(simd.gather_runs(estimate, corner, rows, 8), np.int16)
+    rows = simd.lane_numbers(simd.splat(np.int64(0), 8)) * image.shape[1]
+    return simd.convert(simd.gather_runs(image, corner, rows, 8), np.int16)
 
 
 @kernel
-def _hash(estimate: NDArray[np.int8], tiles: NDArray[np.int64], round_number: int) -> NDArray[np.uint16]:
-    """Return a key for each pixel of each tile, from the ink at a few places around it that change every round."""
+def _hash(image: NDArray[np.int8], tiles: NDArray[np.int64], round_number: int) -> NDArray[np.uint16]:
+    """Return keys of shape (tiles, 8, 8), from the ink at a few places around each pixel that change every round."""
     keys = np.empty((len(tiles), _TILE, _TILE), np.uint16)
     for i in range(len(tiles)):
-        key, corner = simd.splat(np.uint16(0), _SQUARE), _corner(estimate, tiles[i])
+        key, corner = simd.splat(np.uint16(0), _SQUARE), _corner(image, tiles[i])
         for probe in range(round_number * _PROBES, (round_number + 1) * _PROBES):
             row, column = (((probe * 49472) & 0xFFFF) * 20) >> 16, (((probe * 37345) & 0xFFFF) * 20) >> 16
-            inked = _square(estimate, corner + (row - 6) * estimate.shape[1] + column - 6) >= 0
+            inked = _square(image, corner + (row - 6) * image.shape[1] + column - 6) >= 0
             key = (key + simd.convert(inked, np.uint16)) * 0x9E3B
         simd.store(keys, i * _SQUARE, key)
     return keys
 
 
 @inline
-def _distance(estimate: NDArray[np.int8], corner: int, offset: int) -> Any:
+def _distance(image: NDArray[np.int8], corner: int, offset: int) -> Any:
     """Sum the weighted squares of the differences between the windows around a tile and around a match."""
-    sums, width, reach = simd.splat(np.int32(0), 16), estimate.shape[1], (_WINDOW - _TILE) // 2
+    sums, width, reach = simd.splat(np.int32(0), 16), image.shape[1], (_WINDOW - _TILE) // 2
     for row in range(_WINDOW):
         at = corner + (row - reach) * width - reach
-        gap = simd.convert(simd.load(estimate, at, 32), np.int16) - simd.convert(
-            simd.load(estimate, at + offset, 32), np.int16
-        )
+        here, there = simd.load(image, at, 32), simd.load(image, at + offset, 32)
+        gap = simd.convert(here, np.int16) - simd.convert(there, np.int16)
         sums += simd.dot_pairs(gap * simd.load(_TILE_WEIGHTS, 32 * row, 32), gap)
     return simd.total(sums)
 
 
 @inline
-def _consider(estimate: NDArray[np.int8], corner: int, offset: Any, offsets: Any, distances: Any, at: int) -> None:
+def _consider(image: NDArray[np.int8], corner: int, offset: Any, offsets: Any, distances: Any, at: int) -> None:
     """Let a place take that of the first of the worst in the list at `at`, if it is new, inside and closer."""
-    is_inside = _TILE * (estimate.shape[1] + 1) <= corner + offset < estimate.size - _BORDER * estimate.shape[1]
+    is_inside = _TILE * (image.shape[1] + 1) <= corner + offset < image.size - _BORDER * image.shape[1]
     listed, known = simd.load(offsets, at, _KEPT), simd.load(distances, at, _KEPT)
     if offset and is_inside and not simd.bitmask(listed == offset):
-        distance = _distance(estimate, corner, offset)
+        distance = _distance(image, corner, offset)
         if distance < simd.greatest(known):
             lanes = simd.lane_numbers(known)
             worst = lanes == simd.least(simd.where(known == simd.greatest(known), lanes, _KEPT))
@@ -148,21 +145,19 @@ def _consider(estimate: NDArray[np.int8], corner: int, offset: Any, offsets: Any
 
 @kernel
 def _sweep(
-    estimate: Any, tiles: Any, keys: Any, bests: Any, offsets: Any, distances: Any, sweep: int, parity: int
+    image: Any, tiles: Any, keys: Any, bests: Any, offsets: Any, distances: Any, sweep: int, parity: int
 ) -> None:
     """Go through the tiles, improving their lists of one parity.
 
     `keys` has shape (len(tiles), 8, 8), `bests` (parities, all tiles), and the lists (parities, all tiles, `_KEPT`).
     """
-    width, offsets, distances = estimate.shape[1], offsets[parity], distances[parity]
+    width, offsets, distances = image.shape[1], offsets[parity], distances[parity]
     across, back = (width - 2 * _BORDER) // _TILE, 1 if sweep % 2 else -1
     recent, candidates = np.zeros((1 << 16, _WAYS), np.int32), np.empty(2 * _KEPT + _WAYS + 4, np.int64)
     for i, tile in enumerate(tiles):
-        corner = _corner(estimate, tile)
+        corner = _corner(image, tile)
         for kept in range(_KEPT if sweep == 0 else 0):
-            distances[tile, kept] = (
-                _distance(estimate, corner, offsets[tile, kept]) if offsets[tile, kept] else _FARTHEST
-            )
+            distances[tile, kept] = _distance(image, corner, offsets[tile, kept]) if offsets[tile, kept] else _FARTHEST
         for kept in range(_KEPT):
             candidates[kept] = offsets[(tile + back) % len(offsets), kept]
             candidates[_KEPT + kept] = offsets[(tile + back * across) % len(offsets), kept]
@@ -172,7 +167,7 @@ def _sweep(
         candidates[-4], candidates[-3] = (beside - 1, beside + 1) if beside else (0, 0)
         candidates[-2], candidates[-1] = (above - width, above + width) if above else (0, 0)
         for offset in candidates:
-            _consider(estimate, corner, offset, offsets, distances, tile * _KEPT)
+            _consider(image, corner, offset, offsets, distances, tile * _KEPT)
         for row in range(parity >> 1, _TILE, 2):
             for column in range(parity & 1, _TILE, 2):
                 key = keys[i, row, column]
@@ -207,21 +202,19 @@ def _summarise(tile_costs: Any, pixel_costs: Any, centres: Any, shares: Any, sum
 
 
 @kernel
-def _describe(
-    estimate: Any, canvas_width: int, positions: Indices, offsets: Any, distances: Any, inputs: Matrix
-) -> None:
+def _describe(image: Any, canvas_width: int, positions: Indices, offsets: Any, distances: Any, inputs: Matrix) -> None:
     """Give the weighted mean of the squares around a pixel's matches, and then a summary of their centres."""
     squares, summaries = np.empty((_MATCHES, _SQUARE), np.int16), np.empty(32, np.int32)
     tile_costs, pixel_costs = np.empty(_MATCHES, np.int32), np.empty(_MATCHES, np.int32)
     centres, shares = np.empty(_MATCHES, np.int32), np.empty(_MATCHES, np.int32)
     for i in range(len(positions)):
         row, column = divmod(positions[i] - MARGIN * (canvas_width + 1), canvas_width)
-        tile = row // _TILE * ((estimate.shape[1] - 2 * _BORDER) // _TILE) + column // _TILE
-        corner = (_BORDER + row - _CENTRE) * estimate.shape[1] + _BORDER + column - _CENTRE
-        own = _square(estimate, corner)
+        tile = row // _TILE * ((image.shape[1] - 2 * _BORDER) // _TILE) + column // _TILE
+        corner = (_BORDER + row - _CENTRE) * image.shape[1] + _BORDER + column - _CENTRE
+        own = _square(image, corner)
         for match in range(_MATCHES):
             listed = match // _KEPT, tile, match % _KEPT
-            square = _square(estimate, corner + offsets[listed])
+            square = _square(image, corner + offsets[listed])
             simd.store(squares, _SQUARE * match, square)
             gap = square - own
             pixel_costs[match] = simd.total(simd.dot_pairs(gap * simd.load(_PIXEL_WEIGHTS, 0, _SQUARE), gap))
@@ -235,8 +228,5 @@ def _describe(
             mean += simd.load(squares, _SQUARE * match, _SQUARE) * shares[match]
         at = (i + 1) * inputs.shape[1] - INPUTS
         simd.store(inputs, at, mean >> 7)
-        simd.store(
-            inputs,
-            at + _SQUARE,
-            simd.convert(_summarise(tile_costs, pixel_costs, centres, shares, summaries), np.int16),
-        )
+        summary = _summarise(tile_costs, pixel_costs, centres, shares, summaries)
+        simd.store(inputs, at + _SQUARE, simd.convert(summary, np.int16))

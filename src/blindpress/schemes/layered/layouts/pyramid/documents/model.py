@@ -16,12 +16,7 @@ from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Top
 from blindpress.schemes.layered.layouts.pyramid.documents import context, matching
 from blindpress.schemes.layered.layouts.pyramid.documents.classes import CLASSES, INK, PAPER, Classes, Sorting
 from blindpress.schemes.layered.layouts.pyramid.documents.context import KEYS, DocumentContext
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    PHASES,
-    DocumentSettings,
-    Lattice,
-    Pyramid,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, DocumentSettings, Lattice, Pyramid
 from blindpress.schemes.layered.nn import binary
 from blindpress.schemes.layered.nn.adaptation import Adapter
 from blindpress.schemes.layered.nn.network import Matrix, Network, chunks, new_inputs

@@ -14,10 +14,7 @@ from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.arrays import Indices, Values
 from blindpress.schemes.layered.layouts.pyramid.canvas import MARGIN, Canvas
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    Lattice,
-    Pyramid,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import Lattice, Pyramid
 from blindpress.schemes.layered.layouts.pyramid.photographs import history
 from blindpress.schemes.layered.layouts.pyramid.photographs.template import BESIDE, CENTRE, RUN, Template, template
 from blindpress.schemes.layered.nn.batches import LANES, Batch, Batches, broadcast, new_batches, read, write, write_rows
@@ -210,9 +207,8 @@ def _propose(around: Batch, table: history.Table, largest: int, stats: Batch, su
     for candidate in range(4):
         write(summaries, _CANDIDATE_GAPS + candidate, abs(16 * read(stats, CANDIDATES + candidate) - forecast))
     long, short = read(stats, CANDIDATES + 2), read(stats, CANDIDATES + 3)
-    write(
-        summaries, _AGREEMENT, (simd.convert(long == short, np.int32) + simd.convert(long == neighbour, np.int32)) << 7
-    )
+    agreeing = simd.convert(long == short, np.int32) + simd.convert(long == neighbour, np.int32)
+    write(summaries, _AGREEMENT, agreeing << 7)
     write(summaries, _EQUALS, 32 * equals)
     write(summaries, _BRIGHTNESS, 32 * simd.minimum(simd.maximum(forecast, 0), 16 * largest) // largest - ONE)
 
@@ -243,6 +239,7 @@ def _describe(
     positions: Indices,
     described: Description,
 ) -> None:
+    """Fill `described` for `positions` among the flat `cells`. `weights` has one for each slot of the template."""
     slots = len(template.cells)
     window, around = new_batches(1, len(template.runs) * RUN)[0], new_batches(1, slots + SUMMARIES)[0]
     summaries = new_batches(1, SUMMARIES)[0]
@@ -282,15 +279,11 @@ def _weigh(regressors: Batches, stats: Batches, values: Values) -> Matrix:
 
 
 @kernel
-def _record(
-    cells: Any, frame: _Frame, table: history.Table, positions: Indices, stats: Batches, values: Values
-) -> None:
+def _record(cells: Any, frame: _Frame, table: Any, positions: Indices, stats: Batches, values: Values) -> None:
     for number in range(len(stats)):
-        value = read(values, number)
-        residual = clip(
-            (16 * value - read(stats[number], FORECAST)) >> frame.residual_shift, (1 << (RESIDUAL_BITS - 1)) - 1
-        )
-        cell = ((value - read(stats[number], REFERENCE)) << RESIDUAL_BITS) | (residual & ((1 << RESIDUAL_BITS) - 1))
+        value, mask = read(values, number), (1 << RESIDUAL_BITS) - 1
+        residual = clip((16 * value - read(stats[number], FORECAST)) >> frame.residual_shift, mask >> 1)
+        cell = ((value - read(stats[number], REFERENCE)) << RESIDUAL_BITS) | (residual & mask)
         simd.scatter(cells, frame.start, read(positions, number), cell | 1)
         for match in range(2):
             history.remember(table, read(stats[number], KEYS + match), value)

@@ -13,11 +13,7 @@ from numpy.typing import NDArray
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.arrays import Indices, Values, take
 from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Top
-from blindpress.schemes.layered.layouts.pyramid.layout import (
-    Lattice,
-    PhotoSettings,
-    Pyramid,
-)
+from blindpress.schemes.layered.layouts.pyramid.layout import Lattice, PhotoSettings, Pyramid
 from blindpress.schemes.layered.layouts.pyramid.photographs import context, history
 from blindpress.schemes.layered.layouts.pyramid.photographs.context import Description, PhotoContext
 from blindpress.schemes.layered.layouts.pyramid.photographs.template import slot_count
