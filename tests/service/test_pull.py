@@ -59,11 +59,11 @@ def test_a_pull_rebuilds_the_very_file_that_the_owner_wrote(relay, key, name):
         with reader.fetch(name, key) as file:
             assert file.read() == sealed
     assert reader.traffic.requests <= 150
-    assert reader.traffic.received_bytes < 1.1 * len(sealed)
+    assert reader.traffic.received_bytes < len(sealed) + 100
     assert not list(relay.folder.glob("pulls/*"))
     if name in ("document", "colour"):
         offer = len(bp.compress(sealed, receipt=bp.receipt(sealed, key)))
-        assert reader.traffic.received_bytes < offer * (1.5 if name == "document" else 1.25)  # Small pages do worst.
+        assert reader.traffic.received_bytes < offer * (1.4 if name == "document" else 1.15)
 
 
 def test_pages_levels_and_rates(relay, key, book_pages):

@@ -21,7 +21,7 @@ from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.traversal import Traversal
 
-_CODEWORDS_PER_PAGE, _SHORTEST = 100, 4096
+_CODEWORDS_PER_PAGE, _FEWEST_BITS = 100, 1 << 15  # The bits are those of all a codeword's planes.
 _GROWTH, _PARTS = 3, 3  # A part is up to three times all before it, and a third of the pass; the last takes the rest.
 _PARTS_IN_ONE = 4  # About how many parts of a file a part of a pull stands for.
 _MOST_UNCODED = 256  # A pass of no more samples is not worth a request of its own.
@@ -77,7 +77,8 @@ def divide(page_samples: int, current: Pass) -> Parts:
     >>> [[len(codeword) for codeword in part] for part in divide(512 * 768 * 3, Pass(24_576, 8, 0))]
     [[2048], [4096], [8192], [8192, 2048]]
     """
-    usual, edges = min(max(_power_of_two(page_samples // _CODEWORDS_PER_PAGE), _SHORTEST), LONGEST_BLOCK), [0]
+    usual = max(page_samples // _CODEWORDS_PER_PAGE, _FEWEST_BITS // min(current.planes, 8))
+    usual, edges = min(_power_of_two(usual), LONGEST_BLOCK), [0]
     while (start := edges[-1]) < (size := current.size):
         length = max(min(_GROWTH * start or size // 16, size // _PARTS), SHORTEST_CODEWORD)
         length -= length % min(usual, _power_of_two(length))

@@ -7,6 +7,7 @@ which rises as the page's allowance of requests runs down. Nothing here decides 
 
 import collections
 import functools
+import itertools
 import json
 import math
 from collections.abc import Sequence
@@ -22,6 +23,7 @@ REQUESTS_PER_PAGE = 142
 RATE_MODELS = Path(__file__).parents[1] / "trained" / "rate_models.json"
 
 _LOWEST_PRICE = 8
+_NOISE_BITS = 1.01  # After a block that cost more for each bit, the next is asked for as it is.
 
 Block = tuple[range, int]
 """The slots of a codeword, and a plane."""
@@ -58,12 +60,13 @@ def rate_model(name: str) -> RateModel:
 class _Plane:
     """The estimate for one plane of a pass: the information in a sample of the present part."""
 
-    def __init__(self, model: RateModel, expected: Entropy, last_error: float) -> None:
-        self._model, self._expected = model, expected.bits
+    def __init__(self, model: RateModel, expected: Entropy, last: "_Plane | None") -> None:
+        self._model, self._expected, last_error = model, expected.bits, (last and last.first_error) or 0
         self._set(*expected)
         self._set(self._rate + model.error_memory * last_error * self._dispersion, expected.variance)
         self._error = (model.prior_error * self._dispersion) ** 2
         self.first_error: float | None = None
+        self.is_noise: bool = last is not None and last.is_noise
 
     def need(self, size: int, age: float = 0) -> tuple[float, float]:
         """Return the mean and the deviation of the outputs that a block needs, once the model is `age` older."""
@@ -82,6 +85,7 @@ class _Plane:
     def update(self, size: int, found: Entropy) -> None:
         if self.first_error is None:
             self.first_error = min(max((found.bits - self._expected) / (self._dispersion + 100 / size), -0.5), 0.5)
+        self.is_noise = found.bits > _NOISE_BITS
         gain = self._error / (self._error + (found.variance + self._dispersion / 3) / size)
         self._set(self._rate + gain * (found.bits - self._rate), found.variance)
         self._error *= 1 - gain
@@ -116,8 +120,8 @@ class RateEstimator:
             self._parts = self._parts[1:]
         else:
             self._parts, self.lengths, kind = self._later.pop(0), {}, (channel, len(expected))
-            errors = [plane.first_error or 0 for plane in self._latest.get(kind, [])] or [0] * len(expected)
-            self._planes = [_Plane(self._model, *pair) for pair in zip(expected, errors, strict=True)]
+            pairs = itertools.zip_longest(expected, self._latest.get(kind, []))
+            self._planes = [_Plane(self._model, *pair) for pair in pairs]
             self._latest[kind] = self._planes
         self._stake -= self._weight(self._parts[0])
         self._failures = collections.Counter[Block]()
@@ -170,7 +174,7 @@ class RateEstimator:
         ideal = math.sqrt(2 * math.log1p(price / (2.5 * deviation)))
         margin = self._model.margin_scale * ideal - self._model.margin_offset
         length = CHECK_BYTES + max(math.ceil((mean + margin * deviation) / 8), 1)
-        return length if 8 * length < size else WHOLE
+        return WHOLE if self._planes[plane].is_noise or max(8 * length, 8 * CHECK_BYTES + mean) >= size else length
 
     def _further_length(self, block: Block, size: int, price: float) -> int:
         """Stride on after a failure, and faster after several, since the forecast was evidently wrong."""
