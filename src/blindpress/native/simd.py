@@ -257,7 +257,7 @@ def sort(_: Any, vector: Any) -> Any:
                 low, high = (
                     call(builder, f"llvm.{vector.sign}{e}.{{}}", vector.llvm, value, other) for e in ("min", "max")
                 )
-                is_lower = [lane < lane ^ partner for lane in lanes]
+                is_lower = [lane < (lane ^ partner) for lane in lanes]
                 value = builder.select(ir.Constant(ir.VectorType(ir.IntType(1), vector.lanes), is_lower), low, high)
         return value
 

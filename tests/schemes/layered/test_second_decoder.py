@@ -3,6 +3,8 @@
 A cut leaves hardly a spare bit, so a decoder whose LLRs stray from the owner's soon fails a tag.
 """
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 from schemes.layered.second import decoder
@@ -13,6 +15,9 @@ import blindpress as bp
 from blindpress.lab import samples
 
 EFFORTS = ["fast", "default", "max"]
+VECTORS, RELEASE = Path(__file__).with_name("vectors"), Path(__file__).parents[2] / "release/0.1.0"
+STORED = [path for path in sorted(VECTORS.glob("*.blind")) if not path.name.startswith("wavelet")]
+STORED += [path for kind in ("document", "grey", "colour") for path in sorted(RELEASE.glob(f"{kind}-*-exact.blind"))]
 
 
 def decode(data, key):
@@ -36,6 +41,11 @@ def assert_agrees(data, key):
 def with_last_tag_spoiled(data):
     manifest, [(header, sections)] = take_apart(data)
     return put_together(manifest, [(header, [*sections[:-1], flipped(sections[-1], 0)])])
+
+
+@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_vector(path):
+    assert_agrees(path.read_bytes(), bp.Key.load(path.with_name("test.key")))
 
 
 def test_a_large_document_with_blank_areas_and_specks_that_wake_them(key):

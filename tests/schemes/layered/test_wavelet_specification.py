@@ -1,15 +1,19 @@
 """The kernels that describe a coefficient, against docs/spec/wavelet.md followed one number at a time."""
 
 import itertools
+from dataclasses import asdict
 
 import numpy as np
 import pytest
+from schemes.layered.second.parameters import read_generations
 
 from blindpress.images.page import Raster
 from blindpress.lab import samples
+from blindpress.schemes.layered.generations import GENERATIONS
 from blindpress.schemes.layered.layouts.wavelet import transform
 from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
 from blindpress.schemes.layered.layouts.wavelet.context import LARGE, UNCERTAIN, Context
+from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout
 
 QUIET = 8
 OFFSETS = sorted(itertools.product(range(-6, 7), repeat=2), key=lambda at: (at[0] ** 2 + at[1] ** 2, at))[1:]
@@ -21,8 +25,8 @@ def clip(value, limit):
 
 def soft(value, knee):
     whole = (abs(value) + 2**knee).bit_length() - 1
-    fraction = (abs(value) + 2**knee << 30 - whole >> 15) % 2**15
-    logarithm = 256 * whole + (fraction + ((fraction * (2**15 - fraction) >> 15) * 89 >> 8) + 64 >> 7)
+    fraction = (((abs(value) + 2**knee) << (30 - whole)) >> 15) % 2**15
+    logarithm = 256 * whole + ((fraction + ((((fraction * (2**15 - fraction)) >> 15) * 89) >> 8) + 64) >> 7)
     return (logarithm - 256 * knee) * (-1 if value < 0 else 1)
 
 
@@ -36,8 +40,8 @@ def renewed_lowpasses(context):
     for channel in range(context.geometry.channels):
         picture = context.estimate(context.top, channel)
         for level in reversed(range(context.top)):
-            lowpasses[level, channel] = np.pad(picture + 2 >> 2, 4, "edge")
-            picture = context.estimate(level, channel, 4 * (picture + 2 >> 2))
+            lowpasses[level, channel] = np.pad((picture + 2) >> 2, 4, "edge")
+            picture = context.estimate(level, channel, 4 * ((picture + 2) >> 2))
             transform.synthesise(picture)
     return lowpasses
 
@@ -68,24 +72,24 @@ class Member:
         return [at for at in offsets if ((self.row + at[0]) % 2, (self.column + at[1]) % 2) in phases]
 
     def steps(self, value):
-        return clip(value, 256 << self.plane) * 64 >> self.plane
+        return (clip(value, 256 << self.plane) * 64) >> self.plane
 
     def size(self, cell):
-        return self.steps(cell + 1 >> 2 if cell % 2 else abs(cell))
+        return self.steps((cell + 1) >> 2 if cell % 2 else abs(cell))
 
     def slopes(self, channel):
         values = [self.near(channel, at) for at in self.among((0, 0))[:16]]
-        return [self.sign * self.steps(value - (values[0] + values[1] >> 1)) for value in values]
+        return [self.sign * self.steps(value - ((values[0] + values[1]) >> 1)) for value in values]
 
     def group(self):
         if self.band.phase == (0, 0) or self.cell % 2 == 0:
-            return LARGE if self.band.phase == (0, 0) or abs(self.cell) >= 32 << self.plane else UNCERTAIN
+            return LARGE if self.band.phase == (0, 0) or abs(self.cell) >= (32 << self.plane) else UNCERTAIN
         top, left, total = self.row & -2, self.column & -2, 0
         centre = self.at(self.band.level, self.band.channel, top, left)
         for down, across in itertools.product(range(-2, 4), repeat=2):
             value = self.at(self.band.level, self.band.channel, top + down, left + across)
             total += abs(value - centre) if down % 2 == across % 2 == 0 else 2 * abs(value) * (value % 2 == 0)
-        degree = (min(2 * total >> self.plane, 2**20) ** 2 >> 2).bit_length()
+        degree = (min((2 * total) >> self.plane, 2**20) ** 2 >> 2).bit_length()
         return degree if degree < QUIET else UNCERTAIN
 
     def cells(self):
@@ -138,3 +142,11 @@ def test_classes_and_inputs_are_as_specified(depth):
                 assert context.describe(chosen)[0].tolist() == member.inputs()
         context.take(current, truth.values(current)[0][0].astype(np.uint16))
     assert {UNCERTAIN, LARGE} < groups
+
+
+def test_the_generations_are_as_specified():
+    rows = [row for row in GENERATIONS if row.layout is WaveletLayout]
+    for row, specified in zip(rows, read_generations("wavelet.md", "Wavelet"), strict=True):
+        names = {"number": row.number, "model": row.digest.hex(), "parts": row.parts}
+        settings = row.code._asdict() | asdict(row.adaptation) | asdict(row.settings)
+        assert (names | settings) == (specified | {"nested": False})

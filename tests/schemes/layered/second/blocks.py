@@ -25,8 +25,8 @@ def erasure_rate(grade):
 
 def split(n, z, code):
     """The size and rate of a word's halves, or nothing if it is a segment."""
-    if n > 64 and (n > 8192 or n * (z * (ONE - z) >> 26) > code.variance * ONE):
-        return [(n // 2, 2 * z - (z * z >> 26)), (n // 2, z * z >> 26)]
+    if n > 64 and (n > 8192 or n * ((z * (ONE - z)) >> 26) > code.variance * ONE):
+        return [(n // 2, 2 * z - ((z * z) >> 26)), (n // 2, (z * z) >> 26)]
     return []
 
 
@@ -57,13 +57,13 @@ class Lengths:
 
     def read_length(self, n, z):
         step, rarer = self.code.step, min(z, ONE - z)
-        kind = n, min((n * rarer >> 27).bit_length(), 7), rarer < z
-        expected = (16 * n * z >> 26) // step
+        kind = n, min(((n * rarer) >> 27).bit_length(), 7), rarer < z
+        expected = ((16 * n * z) >> 26) // step
         self.spread.setdefault(kind, min(expected // 4 + 4, 128 // step))
-        guess = min(max(expected + self.drift[kind] + 8 >> 4, 0), -(-n // step))
-        steps = guess + self.read_number((5 * self.spread[kind] >> 6).bit_length())
-        self.drift[kind] += 16 * steps - expected - self.drift[kind] + 4 >> 3
-        self.spread[kind] += 16 * abs(steps - guess) - self.spread[kind] >> 3
+        guess = min(max((expected + self.drift[kind] + 8) >> 4, 0), -(-n // step))
+        steps = guess + self.read_number(((5 * self.spread[kind]) >> 6).bit_length())
+        self.drift[kind] += (16 * steps - expected - self.drift[kind] + 4) >> 3
+        self.spread[kind] += (16 * abs(steps - guess) - self.spread[kind]) >> 3
         return min(steps * step, n)
 
     def read_grade(self, k, r, is_distant):
@@ -92,7 +92,7 @@ def list_places(k):
     if k < size:
         for c in (0x1E3779B1, 0x05EBCA6B, 0x42B2AE35):
             p = (p * c + 1) % size
-            p ^= p >> size.bit_length() // 2
+            p ^= p >> (size.bit_length() // 2)
     return p
 
 

@@ -16,7 +16,7 @@ def distance(offset):
 
 @functools.cache
 def neighbours(phase):
-    """The offsets `earlier` and `fellows`."""
+    """The offsets `earlier` and `same_pass`."""
     offsets = sorted(itertools.product(range(-MARGIN, MARGIN + 1), repeat=2), key=distance)[1:]
     row, column = PARITIES[phase]
     parity = {(down, right): ((row + down) % 2, (column + right) % 2) for down, right in offsets}
@@ -25,29 +25,29 @@ def neighbours(phase):
 
 
 class Canvas:
-    """Sheets that hold the current level."""
+    """Layers that hold the current level."""
 
-    def __init__(self, sheets, top):
+    def __init__(self, layers, top):
         self.level = top.level
-        self.sheets = np.zeros((sheets, *np.add(top.shape, 2 * MARGIN)), np.int64)
+        self.layers = np.zeros((layers, *np.add(top.shape, 2 * MARGIN)), np.int64)
 
     @property
     def inside(self):
-        return self.sheets[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
+        return self.layers[:, MARGIN:-MARGIN, MARGIN:-MARGIN]
 
     def descend(self, level, shape):
         """Go down to a level. Those on the way have no pass, so they add no pixel."""
-        above, stride = self.inside, 1 << self.level - level
-        self.level, self.sheets = level, np.zeros((len(above), *np.add(shape, 2 * MARGIN)), np.int64)
+        above, stride = self.inside, 1 << (self.level - level)
+        self.level, self.layers = level, np.zeros((len(above), *np.add(shape, 2 * MARGIN)), np.int64)
         self.inside[:, ::stride, ::stride] = above
 
     def reflect(self):
-        self.sheets = np.pad(self.inside, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "reflect")
+        self.layers = np.pad(self.inside, [(0, 0), (MARGIN, MARGIN), (MARGIN, MARGIN)], "reflect")
 
-    def read(self, sheet, step, members, offsets):
+    def read(self, layer, step, members, offsets):
         """A row for each member of a pass, with a value for each offset."""
         down, right = np.array(offsets).T + MARGIN
-        return self.sheets[sheet][step.rows[members, None] + down, step.columns[members, None] + right]
+        return self.layers[layer][step.rows[members, None] + down, step.columns[members, None] + right]
 
-    def paint(self, sheet, step, members, values):
-        self.inside[sheet, step.rows[members], step.columns[members]] = values
+    def paint(self, layer, step, members, values):
+        self.inside[layer, step.rows[members], step.columns[members]] = values

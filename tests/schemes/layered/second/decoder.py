@@ -6,7 +6,7 @@ import numpy as np
 
 from .container import read_pages
 from .documents import DocumentModel
-from .parameters import read_effort, read_model
+from .parameters import read_generation, read_model
 from .photographs import PhotographModel
 from .pyramid import channel_order, is_document, list_codewords, list_parts, list_stages, shuffle
 from .sections import GUESSED, Section
@@ -43,11 +43,11 @@ def decode_page(page):
 
 class Decoder:
     def __init__(self, page):
-        (byte,) = page.parameters
+        (number,) = page.parameters
         kind, model = ("Documents", DocumentModel) if is_document(page) else ("Photographs", PhotographModel)
-        self.page, self.late = page, []
-        self.code = self.effort = read_effort(byte, kind)
-        self.model = model(page, read_model(page.model), self.effort, list_stages(page)["eighth"][0])
+        self.page, self.deferred = page, []
+        self.code = self.settings = read_generation(page.model, number, kind)
+        self.model = model(page, read_model(page.model), self.settings, list_stages(page)["eighth"][0])
 
     def decode_stage(self, section, passes):
         place = 0
@@ -62,8 +62,8 @@ class Decoder:
         def decode_codeword(codeword, members, llrs):
             chosen = occupants[codeword.start : codeword.stop]
             for plane in range(self.page.depth):
-                odds = llrs(np.searchsorted(members, chosen), samples[chosen], plane)
-                bits = section.decode(place + plane * step.n + codeword.start, odds)
+                ratios = llrs(np.searchsorted(members, chosen), samples[chosen], plane)
+                bits = section.decode(place + plane * step.n + codeword.start, ratios)
                 samples[chosen] += bits.astype(np.int64) << plane
 
         if step.phase is None:
@@ -72,15 +72,15 @@ class Decoder:
             self.model.place(step, members, samples)
             return
         self.model.begin(step)
-        for part in list_parts(step.n, self.effort.parts):
+        for part in list_parts(step.n, self.settings.parts):
             members = np.sort(occupants[part[0].start : part[-1].stop])
             self.model.predict(members, 256 * part[0].start // step.n)
             for codeword in part:
                 decode_codeword(codeword, members, self.model.llrs)
-            for take in self.late:
+            for take in self.deferred:
                 take()
             steps = self.model.learn(samples[members])
-            prompt = len(steps) * self.effort.prompt // 2
+            prompt = len(steps) * self.settings.prompt_halves // 2
             for take in steps[:prompt]:
                 take()
-            self.late = steps[prompt:]
+            self.deferred = steps[prompt:]

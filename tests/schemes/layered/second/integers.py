@@ -14,7 +14,7 @@ def clip(x, most):
 
 
 def signed(x, bits):
-    half = 1 << bits - 1
+    half = 1 << (bits - 1)
     return (x + half) % (2 * half) - half
 
 
@@ -25,15 +25,15 @@ def product(a, b, plus=0):
 
 def log2(x):
     e = bitlen(x) - 1
-    f = (x << 30 - e >> 15) % 2**15
-    return 256 * e + (f + ((f * (2**15 - f) >> 15) * 89 >> 8) + 64 >> 7)
+    f = ((x << (30 - e)) >> 15) % 2**15
+    return 256 * e + ((f + ((((f * (2**15 - f)) >> 15) * 89) >> 8) + 64) >> 7)
 
 
 def exp2(x):
     f = x % 256
-    return 2**30 + f * 2**22 - 5620 * f * (256 - f) >> np.minimum(30 - (x >> 8), 31)
+    return (2**30 + f * 2**22 - 5620 * f * (256 - f)) >> np.minimum(30 - (x >> 8), 31)
 
 
-def chance(x):
+def sigmoid(x):
     z = np.minimum(x, 3072)
     return exp2(z + 6656 - log2(exp2(z + 4096) + 65536))

@@ -14,8 +14,8 @@ class Table:
         self.entries = np.zeros((2 ** min(samples.bit_length() - 1, 20), 3), np.int64)
 
     def locate(self, keys):
-        index = ((keys ^ keys >> 15) * 0x1E3779B1 & WORD) >> 12
-        return index % len(self.entries), (keys * 0x05EBCA6B & WORD) >> 20
+        index = (((keys ^ (keys >> 15)) * 0x1E3779B1) & WORD) >> 12
+        return index % len(self.entries), ((keys * 0x05EBCA6B) & WORD) >> 20
 
     def read(self, keys):
         index, check = self.locate(keys)
@@ -35,7 +35,7 @@ class Fit:
 
     def __init__(self, size):
         self.w, self.gram = np.zeros(size, np.int64), np.zeros((size, size), np.int64)
-        self.count = self.surprise = 0
+        self.count = self.log_error = 0
 
     def fade(self):
         self.gram >>= 3
@@ -43,7 +43,7 @@ class Fit:
 
     def add(self, ratios, x, base, forecast, scale):
         trust = 256 * scale // (scale + abs(x - forecast) // 3)
-        y = ratios * trust[:, None] + 128 >> 8
+        y = (ratios * trust[:, None] + 128) >> 8
         y[:, -1] = np.minimum((abs(x - base) * trust + scale) // (2 * scale), 2048) * np.sign(x - base)
         self.count += len(y)
         y = y.astype(float)
@@ -59,4 +59,4 @@ class Fit:
             w[i] += s
             u -= s * self.gram[i]
         self.w = np.array(w)
-        self.surprise = log2(min(max(u[-1] >> 13, 0) // (self.count + 1), 2**24) + 16) - 3584 >> 1
+        self.log_error = (log2(min(max(u[-1] >> 13, 0) // (self.count + 1), 2**24) + 16) - 3584) >> 1

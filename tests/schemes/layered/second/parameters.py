@@ -1,4 +1,4 @@
-"""docs/spec/layered.md, Parameters. The efforts are read from the page itself, so that it cannot go stale."""
+"""docs/spec/layered.md, Generations. They are read from the page itself, so that it cannot go stale."""
 
 import hashlib
 import re
@@ -10,16 +10,21 @@ import numpy as np
 ROOT = Path(__file__).parents[4]
 
 
-def read_effort(byte, kind):
+def read_generations(page, kind):
+    """The columns of the table for one `kind` of page, as dictionaries."""
+    text = (ROOT / "docs/spec" / page).read_text(encoding="utf-8")
+    lines = re.search(rf"^\| {kind} \|.*\n.*\n((?:\|.*\n)+)", text, re.MULTILINE)[1].replace("`", "").splitlines()
+    names, *columns = zip(*(line.strip("| ").split(" | ") for line in lines), strict=True)
+    return [
+        {name: cell if name == "model" else int(cell) for name, cell in zip(names, column, strict=True)}
+        for column in columns
+    ]
+
+
+def read_generation(model, number, kind):
     """The settings of the code and the model for `kind`: Documents or Photographs."""
-    text = (ROOT / "docs/spec/layered.md").read_text(encoding="utf-8")
-    heads, cells = (re.search(rf"^\| {first} \|.*", text, re.MULTILINE)[0].split("|") for first in ("Byte", byte))
-    columns = {
-        head.split(":")[0].strip(): dict(zip(re.findall(r"`(\w+)`", head), map(int, cell.split(",")), strict=True))
-        for head, cell in zip(heads, cells, strict=True)
-        if ":" in head
-    }
-    return SimpleNamespace(**columns[kind], nested=False)
+    rows = {(row["model"], row["number"]): row for row in read_generations("layered.md", kind)}
+    return SimpleNamespace(**rows[model.hex(), number], nested=False)
 
 
 def read_model(digest):

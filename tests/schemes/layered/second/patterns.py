@@ -23,8 +23,8 @@ def choose(offsets, count):
 
 @functools.cache
 def seen_offsets(phase):
-    earlier, fellows = neighbours(phase)
-    return choose(earlier, 16) + choose([(0, 0), *fellows], 8)
+    earlier, same_pass = neighbours(phase)
+    return choose(earlier, 16) + choose([(0, 0), *same_pass], 8)
 
 
 @functools.cache
@@ -47,10 +47,10 @@ def pattern_keys(step, members, seen):
     """The key of each pattern of each member, from its 96 neighbours."""
     masks, (row_bits, column_bits) = pattern_masks(step.phase), np.array(IGNORED).T
     ink, unknown = (words(flags)[:, None] & masks for flags in (seen == 1, seen == 0))
-    key = step.rows[members, None] + MARGIN >> row_bits
-    column = step.columns[members, None] + MARGIN >> column_bits
+    key = (step.rows[members, None] + MARGIN) >> row_bits
+    column = (step.columns[members, None] + MARGIN) >> column_bits
     for x in (np.arange(14) << 24, column, ink[..., 0], ink[..., 1], ink[..., 2], unknown[..., 2]):
-        key = (key ^ x) * 0x9E3779B1 & WORD
+        key = ((key ^ x) * 0x9E3779B1) & WORD
         key ^= key >> 15
     return key
 
@@ -63,14 +63,14 @@ class Counts:
 
     def read(self, keys):
         entries = self.entries[keys % len(self.entries)]
-        entries = np.where(entries >> 16 == keys >> 16, entries, 0)
-        return entries >> 8 & 255, entries & 255
+        entries = np.where((entries >> 16) == (keys >> 16), entries, 0)
+        return (entries >> 8) & 255, entries & 255
 
     def add(self, keys, inks):
         for row, grown in zip(keys, np.where(inks, 0, 1), strict=True):
             index, counts = row % len(self.entries), np.array(self.read(row))
             held = self.entries[index]
-            kept = (held >> 16 != row >> 16) & ((held >> 8 & 255) + (held & 255) >= 2)
+            kept = ((held >> 16) != (row >> 16)) & (((held >> 8) & 255) + (held & 255) >= 2)
             counts >>= counts[grown] == 255
             counts[grown] += 1
-            self.entries[index] = np.where(kept, held, row >> 16 << 16 | counts[0] << 8 | counts[1])
+            self.entries[index] = np.where(kept, held, ((row >> 16) << 16) | (counts[0] << 8) | counts[1])

@@ -8,12 +8,12 @@ import numpy as np
 ONE = 2**26
 PATHS = np.arange(32)
 FINE = np.maximum(255 - np.arange(2**16), 0) ** 4 >> 16
-SOFT = FINE + 1000 >> 11
+SOFT = (FINE + 1000) >> 11
 
 
 def f(a, b):
     lo, hi = np.minimum(abs(a), abs(b)), np.maximum(abs(a), abs(b))
-    return np.maximum(lo - (FINE[hi - lo] - FINE[hi + lo] + 1000 >> 11), 1) * np.sign(a * b)
+    return np.maximum(lo - ((FINE[hi - lo] - FINE[hi + lo] + 1000) >> 11), 1) * np.sign(a * b)
 
 
 def g(a, b, s):
@@ -50,7 +50,7 @@ def twist(n, m):
     """For each bit of the twisted segment, the bit of the segment that it is."""
     w = np.arange(n // 64)[:, None]
     h = (256 * m + w) * 0x1E3779B1 % 2**28
-    t = (h ^ h >> 14) * 0x05EBCA6B % 2**28 >> 22
+    t = ((h ^ (h >> 14)) * 0x05EBCA6B % 2**28) >> 22
     return (64 * w + (np.arange(64) + t) % 64).ravel()
 
 

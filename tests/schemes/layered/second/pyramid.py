@@ -57,7 +57,7 @@ def shuffle(page, n):
     """The slot of each sample of a pass."""
     slot = [0] * n
     for i, r in enumerate(np.frombuffer(page.keystream("shuffle", 4 * n), "<u4").tolist()):
-        j = r * (i + 1) >> 32
+        j = (r * (i + 1)) >> 32
         slot[i] = slot[j]
         slot[j] = i
     return np.array(slot)
@@ -65,7 +65,7 @@ def shuffle(page, n):
 
 def list_codewords(n):
     """The slots of each codeword of a pass."""
-    u = 1 << (n // 24).bit_length() >> 1
+    u = (1 << (n // 24).bit_length()) >> 1
     start = 0
     for times in itertools.chain([1, 1, 2, 2, 2], itertools.repeat(4)):
         stop = min(start + min(max(u * times, 2048), 131072), n)

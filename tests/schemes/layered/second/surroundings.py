@@ -7,7 +7,7 @@ import numpy as np
 from .canvas import distance, neighbours
 from .integers import clip, product, signed
 
-MISS = 4  # a channel's sheet V has its number, and its sheet M is this much further on
+RESIDUAL = 4  # a channel's layer V has its number, and its layer M is this much further on
 CLOSEST = sorted(itertools.product(range(-2, 3), repeat=2), key=distance)
 
 
@@ -41,30 +41,30 @@ def take_keys(step, own, centres):
 class Surroundings:
     """What lies around the members of a part, and the forecast that the weights `w` make of it."""
 
-    def __init__(self, canvas, step, members, own, leader, w):
-        def read(sheet, offsets):
-            return canvas.read(sheet, step, members, offsets)
+    def __init__(self, canvas, step, members, own, reference, w):
+        def read(layer, offsets):
+            return canvas.read(layer, step, members, offsets)
 
-        (earlier, fellows), c, f = neighbours(step.phase), step.channel, {32: 8, 64: 12, 96: 20}[own]
+        (earlier, same_pass), c, f = neighbours(step.phase), step.channel, {32: 8, 64: 12, 96: 20}[own]
         window = list(dict.fromkeys(earlier[:4] + CLOSEST))[:16]
         v = read(c, earlier[: own // 2])
-        beside, behind = read(MISS + c, fellows[:f]), read(MISS + c, earlier[: own // 2 - f])
-        others = [(read(other, window), read(MISS + other, CLOSEST[:16])) for other in list_others(c)]
+        beside, behind = read(RESIDUAL + c, same_pass[:f]), read(RESIDUAL + c, earlier[: own // 2 - f])
+        others = [(read(other, window), read(RESIDUAL + other, CLOSEST[:16])) for other in list_others(c)]
         self.keys = take_keys(step, v, [values[:, window.index((0, 0))] for values, _ in others])
-        self.base = 4 * v[:, :4].sum(axis=1) + 16 * leader
+        self.base = 4 * v[:, :4].sum(axis=1) + 16 * reference
         for values in [v, *(values for values, _ in others)]:
             values[:] = 16 * values - 4 * values[:, :4].sum(axis=1, keepdims=True)
         self.a, self.known = np.hstack([v, beside, behind, *itertools.chain(*others)]), (beside[:, :8] != 0).sum(axis=1)
-        near, wide, missed, older = size(v, 0), total(v[:, :16]) >> 4, size(behind, 0), size(behind, 4)
-        fellow = (total(beside[:, :8]) + missed) // (self.known + 1)
-        self.sizes = [fellow, near, wide, missed, older]  # of the summaries from 1 on, as far as there are others
-        for values, misses in others:
-            self.sizes += [size(values, 0), abs(misses[:, 0]), size(misses, 1), size(misses, 5)]
-        self.spread = 5 + (2 * near + wide + 3 * missed + 2 * older + 2 * fellow >> 4)
+        near, wide, recent, older = size(v, 0), total(v[:, :16]) >> 4, size(behind, 0), size(behind, 4)
+        same = (total(beside[:, :8]) + recent) // (self.known + 1)
+        self.sizes = [same, near, wide, recent, older]  # of the summaries from 1 on, as far as there are others
+        for values, residuals in others:
+            self.sizes += [size(values, 0), abs(residuals[:, 0]), size(residuals, 1), size(residuals, 5)]
+        self.spread = 5 + ((2 * near + wide + 3 * recent + 2 * older + 2 * same) >> 4)
         self.scale = np.minimum(self.spread, 2**19)
-        self.ratios = clip(self.a, 16 * self.scale[:, None]) * (2**26 // self.scale[:, None]) + 2**18 >> 19
+        self.ratios = (clip(self.a, 16 * self.scale[:, None]) * (2**26 // self.scale[:, None]) + 2**18) >> 19
         self.lead = clip(product(self.ratios, w) >> 13, 2048)
-        self.forecast = self.base + (self.lead * self.scale >> 7)
+        self.forecast = self.base + ((self.lead * self.scale) >> 7)
 
     def nearest(self):
         first = abs(self.a[:, :4] - (self.forecast - self.base)[:, None]).argmin(axis=1)

@@ -34,7 +34,7 @@ def new_inputs(count: int, width: int) -> Matrix:
 
 
 def chunks(count: int, threads: int) -> list[slice]:
-    """Cut `count` rows into runs that fit the cache and keep every thread uncertain. Each starts a SIMD batch."""
+    """Cut `count` rows into runs that fit the cache and keep every thread busy. Each starts a SIMD batch."""
     runs = -(-count // _ROWS_PER_CALL)
     if count > _ROWS_PER_CALL // 8:
         runs += -runs % threads
