@@ -43,7 +43,7 @@ def assert_restored(folder):
 def scans(desk):
     for seed, name in enumerate(NAMES):
         Path("scans", name).parent.mkdir(parents=True, exist_ok=True)
-        Image.fromarray(samples.document(96, 128, seed)).save(Path("scans", name))
+        Image.fromarray(samples.document(400, 520, seed)).save(Path("scans", name))
 
 
 @pytest.fixture
@@ -79,12 +79,12 @@ def test_one_bad_file_does_not_stop_the_rest(batch):
     Path("scans/gone.png").symlink_to("nowhere")
     os.mkfifo("scans/pipe.png")
     finished = batch("encrypt scans -k my.key -o sealed")
-    assert (finished.status, len(tree("sealed"))) == (1, 4)
-    assert finished.err.endswith("3 failed\n")
+    assert (finished.status, len(tree("sealed"))) == (1, 5)
+    assert finished.err.endswith("2 failed\n")
     assert "\x1b" not in finished.out + finished.err
     Path("sealed/a.png.blind").write_bytes(b"\x89BLP\x01")
     Path("sealed/README").touch()
-    assert sorted(statuses(batch("compress sealed -o cut")).values()) == ["done", "done", "done", "failed", "ignored"]
+    assert sorted(statuses(batch("compress sealed -o cut")).values()) == [*["done"] * 4, "failed", "ignored"]
 
 
 def test_a_rerun_skips_finished_work_and_nothing_else(batch):
@@ -96,9 +96,27 @@ def test_a_rerun_skips_finished_work_and_nothing_else(batch):
     assert set(statuses(batch("compress sealed -o cut --offer half")).values()) == {"failed"}
     Path("sealed/a.png.blind").unlink()
     Path("sealed/a.tif.blind").write_bytes(b"left by another program")
-    os.utime("sealed/2024/é.png.blind", (0, 0))
+    os.utime("sealed/2024/may/b c.png.blind", (0, 0))  # Times are no evidence, either way.
+    before = Path("scans/2024/é.png").stat()
+    shutil.copyfile("scans/a.png", "scans/2024/é.png")
+    os.utime("scans/2024/é.png", ns=(before.st_atime_ns, before.st_mtime_ns))
     assert statuses(batch(lines[0])) == dict(zip(NAMES, ["done", "failed", "skipped", "failed"], strict=True))
     assert set(statuses(batch(lines[0], "--force")).values()) == {"done"}
+
+
+def test_a_rerun_for_other_recipients_or_options_skips_nothing(batch):
+    batch("encrypt scans -k my.key -o sealed")
+    other = bp.Key.generate().recipient
+    for flags in f"-r {other}", "--offers none", "--effort fast", "--keep-bytes", "--images-only", "--compress":
+        assert set(statuses(batch(f"encrypt scans -k my.key -o sealed {flags}")).values()) == {"failed"}
+    assert set(statuses(batch("encrypt scans -k my.key -o sealed --effort default")).values()) == {"skipped"}
+
+
+def test_a_preview_is_not_taken_for_a_finished_copy(batch):
+    batch("encrypt scans -k my.key -o whole")
+    assert batch("compress whole -o sealed --offer half").status == 0
+    assert set(statuses(batch("encrypt scans -k my.key -o sealed")).values()) == {"failed"}
+    assert batch("verify sealed -k my.key --against scans").status == 1
 
 
 def test_a_rerun_does_not_pass_off_a_lossy_or_salvaged_result(batch, small, book):
@@ -137,7 +155,7 @@ def test_a_stored_path_stays_inside_the_output_folder(batch, scan, key):
     Path("sealed").mkdir()
     Path("sealed", f"opaque-{'0' * 32}.blind").write_bytes(bp.encrypt(scan, key, name="/../../.ssh/config"))
     assert batch("decrypt sealed -k my.key -o back").status == 0
-    assert tree("back") == ["ssh/config.png"]
+    assert tree("back") == [".ssh/config.png"]
 
 
 def test_outputs_never_land_on_inputs(batch):

@@ -1,6 +1,7 @@
 """The server as a process: its rights, its names, its limits, and what survives it."""
 
 import datetime
+import io
 import ipaddress
 import json
 import socket
@@ -15,9 +16,10 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from relays import Relay
-from support import flipped
+from support import flipped, take_apart
 
 import blindpress as bp
+from blindpress.container.receipts import read_receipt, write_receipt
 
 
 @pytest.fixture(scope="module")
@@ -71,7 +73,7 @@ def test_a_repeated_upload_is_acknowledged_and_another_file_needs_force(relay, s
         with pytest.raises(bp.FileAccessError, match="another file"):
             client.push(plain, "twice")
         client.push(bp.compress(sealed, offer="half"), "preview")
-        with pytest.raises(bp.FileAccessError, match="another file"):  # The preview does not stand in for it.
+        with pytest.raises(bp.FileAccessError, match="another cut"):  # The preview does not stand in for it.
             client.push(sealed, "preview")
         client.push(plain, "twice", force=True)
     assert (relay.store / "twice.blind").read_bytes() == plain
@@ -132,8 +134,27 @@ def test_only_the_right_receipt_and_token_cut_a_copy(relay, plain, scan, key):
             writer.send_receipt(bp.receipt(other, key), "cut")
         assert (relay.store / "cut.blind").read_bytes() == plain
         assert [writer.send_receipt(receipt, "cut").changed for _ in range(2)] == [True, False]
-        assert not writer.push(plain, "cut").changed
     assert (relay.store / "cut.blind").read_bytes() == bp.compress(plain, receipt=receipt)
+
+
+def test_pushing_the_intact_file_mends_a_ruined_copy(relay, plain, scan, key):
+    blank = bp.encrypt(np.ones_like(scan) ^ np.eye(*scan.shape, dtype=bool), key, offers="none")
+    too_short = read_receipt(io.BytesIO(bp.receipt(blank, key)), take_apart(blank)[0])
+    write_receipt(wrong := io.BytesIO(), take_apart(plain)[0], too_short)
+    held = relay.store / "ruined.blind"
+    with relay.client() as client:
+        for ruin in (
+            lambda: client.send_receipt(wrong.getvalue(), "ruined"),
+            lambda: held.write_bytes(flipped(plain, len(plain) // 2)),
+        ):
+            client.push(plain, "ruined")
+            ruin()
+            with pytest.raises(bp.Error):
+                bp.verify(held, key, require="exact")
+            assert client.push(plain, "ruined").changed
+            assert held.read_bytes() == plain
+        with pytest.raises(bp.FileAccessError, match="another file"):  # Its id is the same, but not its readers.
+            client.push(bp.rekey(plain, key, recipients=bp.Key.generate()), "ruined")
 
 
 def test_of_many_clients_that_race_for_a_name_one_wins(relay, scan, key):

@@ -2,6 +2,7 @@ import os
 import pickle
 import uuid
 
+import fsspec
 import pytest
 
 import blindpress as bp
@@ -27,6 +28,7 @@ def get(store, name):
 
 def test_objects_come_back_under_their_names(store):
     objects = {"a": b"top", "b/c/d.blind": b"deep", "b/e [1]*.png": b"glob", "café #%20+.x": os.urandom(300_000)}
+    objects["empty"] = b""
     for name, data in objects.items():
         put(store, name, data)
     store = pickle.loads(pickle.dumps(store))
@@ -52,6 +54,16 @@ def test_an_object_is_whole_or_absent_and_replaced_only_by_force(store):
     assert ([item.name for item in store.walk()], get(store, "kept")) == (["kept"], b"first")
     put(store, "kept", b"third", force=True)
     assert get(store, "kept") == b"third"
+
+
+def test_force_never_replaces_a_key(store, key, tmp_path):
+    key.save(tmp_path / "my.key")
+    text = (tmp_path / "my.key").read_bytes()
+    for name, saved in {"plain": text, "marked": b"\xef\xbb\xbf" + text, "late": b"# notes\n" * 2000 + text}.items():
+        put(store, name, saved)
+        with pytest.raises(bp.FileAccessError, match="key"):
+            put(store, name, b"x", force=True)
+        assert get(store, name) == saved
 
 
 def test_of_two_writers_the_first_to_finish_wins(store):
@@ -82,6 +94,23 @@ def test_an_object_is_told_from_a_tree(s3_url):
     put(open_store(s3_url), "a/b", b"x")
     assert [names_one_object(s3_url + tail) for tail in ("/a/b", "/a", "/a/", "")] == [True, False, False, False]
     assert not names_one_object("s3://archive")
+
+
+def test_a_key_that_cannot_be_reached_is_reported(s3_url):
+    store = open_store(s3_url)
+    put(store, "a/b", b"x")
+    bucket, _, prefix = s3_url.removeprefix("s3://").partition("/")
+    fsspec.filesystem("s3").call_s3("put_object", Bucket=bucket, Key=f"{prefix}/a//c", Body=b"y")
+    listed = {item.name: item.problem for item in store.walk()}
+    assert listed.pop("a/b") == ""
+    assert len(listed) == 1  # By its problem, or as a/c where the server merges slashes.
+
+
+def test_a_missing_bucket_is_an_error(s3_server):
+    store = open_store("s3://no-such-bucket/x")
+    for attempt in (lambda: store.find("a"), lambda: list(store.walk()), lambda: put(store, "a", b"x")):
+        with pytest.raises(bp.FileAccessError, match="bucket"):
+            attempt()
 
 
 def test_an_unknown_protocol_is_explained():

@@ -187,15 +187,19 @@ def _as_good(held: BinaryIO, upload: BinaryIO, name: str) -> Info | None:
         return None
     if same_bytes(held, upload):
         return earlier
-    scheme = registry.stored(old.scheme)
-    uncut = scheme.exact and all(scheme.relay().settings(page)["offers"] == "none" for _, page in new.pages())
-    if new.manifest.runs is None and (uncut or _is_exact(_describe(upload))):
-        return None
     if old.runs is None and _is_exact(earlier):
-        return earlier
+        return None if _is_whole(new, _describe(upload)) else earlier
     raise ConflictError(
         f"the relay holds another cut of the file as {quoted(name)}", "choose another name, or pass --force"
     )
+
+
+def _is_whole(container: Container, info: Info) -> bool:
+    """Tell whether a file has all its pages and bytes, either exact or as its owner wrote them."""
+    scheme = registry.stored(container.manifest.scheme)
+    settings = (scheme.relay().settings(page) for _, page in container.pages())
+    uncut = scheme.exact and all(each["offers"] == "none" for each in settings)
+    return container.manifest.runs is None and (uncut or _is_exact(info))
 
 
 def _describe(file: BinaryIO) -> Info:

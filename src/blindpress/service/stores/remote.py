@@ -152,7 +152,11 @@ def _upload_to_s3(system: Any, draft: BinaryIO, path: str, force: bool) -> None:
 
 
 def _upload(system: Any, draft: BinaryIO, path: str, mode: str) -> None:
-    remote = system.open(path, mode, block_size=max(_CHUNK_BYTES, draft.seek(0, os.SEEK_END) // _MOST_PARTS))
+    size = draft.seek(0, os.SEEK_END)
+    if not size and mode == "xb":  # s3fs sends an empty file without its condition.
+        system.pipe_file(path, b"", mode="create")
+        return
+    remote = system.open(path, mode, block_size=max(_CHUNK_BYTES, size // _MOST_PARTS))
     try:
         draft.seek(0)
         shutil.copyfileobj(draft, remote, _CHUNK_BYTES)
