@@ -4,6 +4,8 @@ import io
 import subprocess
 import sys
 
+from cryptography.hazmat.primitives import serialization as ssh
+
 from blindpress.container.reader import Container
 from blindpress.container.writer import write_page
 
@@ -35,6 +37,12 @@ def flipped(data, position, bit=0):
     changed = bytearray(data)
     changed[position] ^= 1 << bit
     return bytes(changed)
+
+
+def ssh_pair(private, protection=None):
+    secret = private.private_bytes(ssh.Encoding.PEM, ssh.PrivateFormat.OpenSSH, protection or ssh.NoEncryption())
+    public = private.public_key().public_bytes(ssh.Encoding.OpenSSH, ssh.PublicFormat.OpenSSH)
+    return secret, f"{public.decode()} someone@somewhere"
 
 
 def run_command(*words, **options):

@@ -42,7 +42,7 @@ def test_outputs_have_default_names_beside_the_input(desk, command):
     command("decrypt renamed.blind -k my.key --format png")
     assert [Image.open(name).format for name in ("page.tif", "page.tif.png")] == ["TIFF", "PNG"]
     Path("out.d").mkdir()
-    assert command("decrypt renamed.blind -k my.key -o out.d").err == 'blindpress: wrote "out.d/page.tif"\n'
+    assert command("decrypt renamed.blind -k my.key -o out.d").err.startswith('blindpress: wrote "out.d/page.tif";')
 
 
 def test_the_three_roles_form_a_pipeline(desk, scan):
@@ -175,3 +175,11 @@ def test_the_html_report_stands_alone_and_keeps_text_as_text(tmp_path):
 def test_reproduce_keeps_earlier_results(desk, command):
     assert "already holds files" in command("reproduce all -o .").err
     assert command("reproduce omp --data nowhere").status == 2
+
+
+def test_a_repeated_flag_is_refused_and_a_usage_error_stays_text(desk, command):
+    for line in ["compress small.blind -o a -o b", "encrypt page.tif -k my.key --effort fast --effort max"]:
+        status, _, err = command(line)
+        assert (status, "only once" in err) == (2, True)
+    status, _, err = command("info small.blind", "\x1b[2Jextra")
+    assert (status, "\x1b" in err) == (2, False)

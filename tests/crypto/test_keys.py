@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization as ssh
 from cryptography.hazmat.primitives.asymmetric import ec, ed25519, rsa
 from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
-from support import take_apart
+from support import ssh_pair, take_apart
 
 import blindpress as bp
 from blindpress.crypto.file_key import FileKey
@@ -19,12 +19,6 @@ from blindpress.crypto.recipients import load_recipients, public_keys, wrap
 from blindpress.crypto.secrets import PageSecrets
 
 needs_age = pytest.mark.skipif(not shutil.which("age") and not os.environ.get("CI"), reason="age is not installed")
-
-
-def ssh_pair(private, protection=None):
-    secret = private.private_bytes(ssh.Encoding.PEM, ssh.PrivateFormat.OpenSSH, protection or ssh.NoEncryption())
-    public = private.public_key().public_bytes(ssh.Encoding.OpenSSH, ssh.PublicFormat.OpenSSH)
-    return secret, f"{public.decode()} someone@somewhere"
 
 
 @pytest.mark.parametrize(
@@ -151,3 +145,34 @@ def test_age_and_blindpress_open_each_others_messages(maker, tmp_path, scan):
     wrapped = take_apart(bp.encrypt(scan, key, offers="none"))[0].envelopes[0]
     assert subprocess.check_output(["age", "-d", "-i", path], input=wrapped) == key.unwrap([wrapped])
     assert key.unwrap([subprocess.check_output(["age", "-r", key.recipient], input=b"secret")]) == b"secret"
+
+
+@pytest.fixture
+def post_quantum(tmp_path):
+    made = shutil.which("age-keygen") and subprocess.run(["age-keygen", "-pq"], capture_output=True, check=False).stdout
+    if not made and not os.environ.get("CI"):
+        pytest.skip("age 1.3 or later is not installed")
+    (tmp_path / "pq.key").write_bytes(made)
+    return tmp_path / "pq.key"
+
+
+def test_a_post_quantum_key_goes_through_the_age_program(post_quantum, key, monkeypatch):
+    holder = bp.Key.load(post_quantum)
+    sealed = bp.encrypt(b"words", holder.recipient)
+    assert holder.recipient.startswith("age1pq1")
+    assert bytes(bp.decrypt(sealed, bp.Key.join([key, holder]))) == b"words"
+    [envelope] = take_apart(sealed)[0].envelopes
+    assert subprocess.check_output(["age", "-d", "-i", post_quantum], input=envelope) == holder.unwrap([envelope])
+    with pytest.raises(bp.WrongKeyError):
+        bp.decrypt(bp.encrypt(b"words", key), holder)
+    with pytest.raises(bp.UsageError, match="post-quantum"):
+        bp.rekey(sealed, holder, add=key)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(bp.BadKeyError, match="needs the age program"):
+        bp.decrypt(sealed, bp.Key.load(post_quantum))
+
+
+@needs_age
+def test_a_missing_plugin_is_named():
+    with pytest.raises(bp.BadKeyError, match="yubikey"):
+        bp.encrypt(b"words", "age1yubikey1qwt50d05nh5vutpdzmlg5wn80xq5negm4uj9ghv0snvdd3yysf5yw3rhl3t")

@@ -197,3 +197,26 @@ def test_pages_that_are_coded_at_once_keep_their_order_and_finish_the_progress(b
         np.testing.assert_array_equal(found, page)
     assert 0 < encrypting[0] < encrypting[-1] == max(encrypting) == 1
     assert 0 < decrypting[0] < decrypting[-1] == max(decrypting) == 1
+
+
+@pytest.mark.parametrize("wrong", [object(), 1.5, [None], {}], ids=repr)
+def test_a_wrong_argument_of_any_recipe_raises_our_error(wrong, scan, small, key):
+    shared = ["threads", "progress"]
+    guards = [*shared, "require", "signer"]
+    recipes = {
+        bp.encrypt: ((scan, key), [*shared, "scheme", "offers", "effort", "keep_bytes", "compress", "sign", "name"]),
+        bp.compress: ((small,), [*shared, "offer", "receipt", "pages"]),
+        bp.decrypt: ((small, key), [*guards, "page", "salvage"]),
+        bp.verify: ((small, key), [*guards, "against", "images_only"]),
+        bp.receipt: ((small, key), shared),
+        bp.rekey: ((small, key), ["recipients", "add", "fresh"]),
+        bp.qualities: ((small, key), []),
+        bp.info: ((small,), []),
+    }
+    for recipe, (usual, names) in recipes.items():
+        for place in range(len(usual)):
+            with pytest.raises(bp.Error):
+                recipe(*usual[:place], wrong, *usual[place + 1 :])
+        for name in names:
+            with pytest.raises(bp.Error):
+                recipe(*usual, **{name: wrong})

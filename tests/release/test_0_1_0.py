@@ -73,6 +73,16 @@ def test_an_exact_file_equals_its_source(name):
     assert bp.verify(name, KEY, against=Path("sources", WHOLE[name]["source"]), require="exact").exact
 
 
+@pytest.mark.parametrize("name", [name for name, row in WHOLE.items() if "pages" in row and "decrypt" not in row][::5])
+def test_a_fresh_key_brings_a_file_up_to_date(name):
+    with pytest.raises(bp.OfferError, match="--fresh"):
+        bp.rekey(name, KEY, recipients=KEY)
+    migrated, row = bp.rekey(name, KEY, recipients=KEY, fresh=True), WHOLE[name]
+    result = bp.decrypt(migrated, KEY)
+    assert (bp.info(migrated).version, result.info.name, result.exact) == (2, row["name"], row["exact"])
+    assert list(map(described, result.pages)) == row["pages"]
+
+
 @pytest.mark.parametrize(("name", "error"), BROKEN.items())
 def test_a_broken_file_is_refused(name, error):
     with pytest.raises(getattr(bp, error)):
