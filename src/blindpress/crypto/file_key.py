@@ -77,7 +77,7 @@ class FileKey:
 
     def page_secrets(self, picture: int) -> PageSecrets:
         """Return the secrets of the page that codes the source's picture of this number."""
-        return PageSecrets(self._derive(b"page" + picture.to_bytes(8)))
+        return PageSecrets(self._derive(b"page" + picture.to_bytes(8)), self._version)
 
     @functools.cached_property
     def _plain_cipher(self) -> AESGCM:

@@ -8,6 +8,7 @@ from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
 from cryptography.hazmat.primitives.kdf.hkdf import HKDFExpand
 from numpy.typing import NDArray
 
+from blindpress.container.manifest import VERSION
 from blindpress.container.page import TAG_BYTES
 
 _BLOCK_BYTES = 16
@@ -17,11 +18,12 @@ _ZEROS = memoryview(bytes(1 << 16))
 class PageSecrets:
     """Everything secret that a scheme needs, derived from a key that serves one page of one file.
 
-    Each label names an independent key. A scheme must mask only one message with each label.
+    Each label names an independent key. A scheme must mask only one message with each label. `version` is the
+    container's, for a scheme whose use of its secrets has changed.
     """
 
-    def __init__(self, page_key: bytes) -> None:
-        self._page_key = page_key
+    def __init__(self, page_key: bytes, version: int = VERSION) -> None:
+        self._page_key, self.version = page_key, version
 
     def keystream(self, label: str, size: int, offset: int = 0) -> NDArray[np.uint8]:
         """Return `size` bytes of the AES-256-CTR keystream of `label`, from byte `offset` on."""

@@ -16,14 +16,10 @@ from blindpress.schemes.layered.nn import binary, least_squares, mixture, weight
 from blindpress.schemes.layered.nn.adaptation import MINIBATCH, descend, minibatch
 from blindpress.schemes.layered.nn.mixture import CANDIDATES, FORECAST, SCALE
 from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS, Network, forward
-from blindpress.schemes.layered.shuffle import Shuffle, partition
+from blindpress.schemes.layered.shuffle import partition
 
 STATS = CANDIDATES + 4
 sides = st.integers(1, 700)
-
-
-def shuffle_of(stream, capacity):
-    return Shuffle(lambda size, offset: np.frombuffer(stream, np.uint8, size, offset).copy(), capacity)
 
 
 @given(sides, sides, st.integers(1, 4), st.sampled_from([1, 8]), st.integers(1, 32))
@@ -37,18 +33,6 @@ def test_the_pyramid_sends_every_sample_once(height, width, channels, depth, par
         assert [codeword.start for codeword in codewords] == [0] + [codeword.stop for codeword in codewords[:-1]]
         assert codewords[-1].stop == current.size
     assert (sent == 1).all()
-
-
-def test_a_shuffle_is_fisher_yates_whatever_sizes_came_before():
-    stream = np.random.default_rng(0).bytes(4 * 70_000)
-    shuffle = shuffle_of(stream, 70_000)
-    for size in 5, 70_000, 300, 301, 1:
-        expected = []
-        for step, draw in enumerate(np.frombuffer(stream, "<u4", size).tolist()):
-            expected.append(step)
-            other = draw * (step + 1) >> 32
-            expected[step], expected[other] = expected[other], step
-        assert shuffle.slots(size).tolist() == expected
 
 
 @given(st.integers(0, 2**32), st.integers(1, 300), st.sets(st.integers(1, 40)))

@@ -1,36 +1,15 @@
-"""Strings of bits, packed into 64-bit words from the lowest bit up, with a word to spare at the end."""
+"""Reading and writing strings of bits inside kernels. `words` says how they are packed."""
 
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from blindpress.codes.polar.words import Words as Words
+from blindpress.codes.polar.words import as_bytes as as_bytes
+from blindpress.codes.polar.words import from_bytes as from_bytes
+from blindpress.codes.polar.words import new_words as new_words
+from blindpress.codes.polar.words import prefix as prefix
 from blindpress.native.jit import inline, kernel
-
-Words = NDArray[np.uint64]
-
-
-def new_words(bits: int) -> Words:
-    return np.zeros(bits // 64 + 2, "<u8")
-
-
-def from_bytes(data: Any) -> Words:
-    words = np.empty(len(data) // 8 + 2, "<u8")
-    words[-2:] = 0
-    words.view(np.uint8)[: len(data)] = np.frombuffer(data, np.uint8)
-    return words
-
-
-def as_bytes(words: Words, bits: int) -> NDArray[np.uint8]:
-    """View the bytes that hold the first `bits` bits."""
-    return words.view(np.uint8)[: -(-bits // 8)]
-
-
-def prefix(data: Any, bits: int) -> bytes:
-    """Copy the first `bits` bits of a buffer, with zeros to fill the last byte."""
-    kept = np.frombuffer(data, np.uint8, -(-bits // 8)).copy()
-    kept[-1:] &= 0xFF >> (-bits % 8)
-    return kept.tobytes()
 
 
 @inline

@@ -1,33 +1,75 @@
-"""The secret order in which the samples of a pass fill its codewords.
+"""Where each sample of a pass lies among the slots of its codewords, for whoever runs a model.
 
-Shuffling gives every codeword a fair sample of the page, which the code needs. Keeping the order secret stops the
-relay from learning anything about one region of the page from the length of one segment.
+`swaps` defines the order. Containers of version 1 had another, which is only ever read.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.codes.polar.words import Words
+from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.arrays import Indices
+from blindpress.schemes.layered.swaps import SwapNetwork
 
 _DRAWS_AT_ONCE = 1 << 16
 
 
-class Shuffle:
-    """Permutations of every size from one stream of random bytes.
+class Shuffle(Protocol):
+    def slots(self, size: int) -> Indices:
+        """Return the slot of each of `size` samples in raster order. The array is valid until the next call."""
+
+
+class SwapShuffle:
+    """Finds the slots by running a swap network backwards on their numbers."""
+
+    def __init__(self, network_of: Callable[[int], SwapNetwork]) -> None:
+        self._network_of, self._slots = network_of, np.empty(0, np.uint32)
+
+    def slots(self, size: int) -> Indices:
+        if size != len(self._slots):
+            network, self._slots = self._network_of(size), np.arange(size, dtype=np.uint32)
+            if len(network.order):
+                _unmix(self._slots, network.order, np.cumsum(network.distances), network.masks)
+            self._slots[network.sources] = self._slots[network.targets]
+        return self._slots
+
+
+@kernel
+def _unmix(slots: Indices, order: NDArray[np.int64], turns: NDArray[np.int64], masks: tuple[Words, ...]) -> None:
+    """Undo the rounds, then the order of the words. Round ``r`` sees the second half as if turned by ``turns[r]``."""
+    half = 32 * len(order)
+    first, second, turn = slots[:half].copy(), np.empty(half, np.uint32), turns[-1] % half
+    for place in range(half):
+        second[place] = place - turn + (2 * half if place < turn else half)
+    for done in range(len(masks) - 1, -1, -1):
+        mask, partner = masks[done].view(np.uint32), turns[done] % half
+        for run in range(half // 32):
+            if partner + 32 <= half:
+                chosen = simd.splat(mask[run], 32)
+                ours, theirs = simd.load(first, 32 * run, 32), simd.load(second, partner, 32)
+                change = (ours ^ theirs) & (0 - ((chosen >> simd.lane_numbers(chosen)) & 1))
+                simd.store(first, 32 * run, ours ^ change)
+                simd.store(second, partner, theirs ^ change)
+            else:
+                for lane in range(32):
+                    if (mask[run] >> lane) & 1:
+                        one, other = 32 * run + lane, (partner + lane) % half
+                        first[one], second[other] = second[other], first[one]
+            partner += 32 if partner + 32 < half else 32 - half
+    for word in range(half // 64):
+        simd.store(slots, 64 * order[word], simd.load(first, 64 * word, 64))
+        simd.store(slots, 64 * order[half // 64 + word], simd.load(second, 64 * word, 64))
+
+
+class FisherYates:
+    """The order of version 1, for sizes up to `capacity`. ``random_bytes(size, offset)`` gives its secret stream.
 
     The permutation of size ``n`` is the first ``n`` steps of the inside-out Fisher-Yates shuffle. Each step can be
     undone, so passes of nearly equal sizes share the work.
-
-    Parameters
-    ----------
-    random_bytes : callable
-        ``random_bytes(size, offset)`` returns that part of the stream.
-    capacity : int
-        The largest size that will be asked for.
     """
 
     def __init__(self, random_bytes: Callable[[int, int], NDArray[np.uint8]], capacity: int) -> None:
@@ -36,7 +78,6 @@ class Shuffle:
         self._size = 0
 
     def slots(self, size: int) -> Indices:
-        """Return the slot of each of `size` samples in raster order. The array is valid until the next call."""
         while self._size != size:
             target = min(max(size, self._size - _DRAWS_AT_ONCE), self._size + _DRAWS_AT_ONCE)
             first, last = sorted((self._size, target))
@@ -60,18 +101,8 @@ def _take_steps(slots: Indices, first: int, draws: Indices, undo: bool) -> None:
 
 
 @kernel
-def scatter(lattice: NDArray[Any], slots: Indices, shuffled: NDArray[Any]) -> None:
-    """Put each sample of `lattice`, of shape (rows, columns), in its slot of the flat `shuffled`."""
-    rows, columns = lattice.shape
-    for row in range(rows):
-        samples, row_slots = lattice[row], slots[row * columns :]
-        for column in range(columns):
-            shuffled[row_slots[column]] = samples[column]
-
-
-@kernel
 def gather(shuffled: NDArray[Any], slots: Indices, lattice: NDArray[Any]) -> None:
-    """Undo `scatter`."""
+    """Fill `lattice`, of shape (rows, columns), with what is in each sample's slot of the flat `shuffled`."""
     rows, columns = lattice.shape
     for row in range(rows):
         samples, row_slots = lattice[row], slots[row * columns :]

@@ -26,6 +26,7 @@ class Page(NamedTuple):
     parameters: bytes
     sections: list[bytes]
     key: bytes
+    version: int
 
     def keystream(self, label, size):
         key = HKDFExpand(SHA256(), 32, f"stream {label}".encode()).derive(self.key)
@@ -92,6 +93,6 @@ def read_pages(data, identity):
         *header, metadata = msgpack.decode(read_record(file))
         AESGCM(derive(salt, b"header" + index)).decrypt(bytes(12), metadata, msgpack.encode(header))
         geometry, _, model, parameters = header
-        yield Page(*geometry, model, parameters, list(read_sections(file)), derive(salt, b"page" + index))
+        yield Page(*geometry, model, parameters, list(read_sections(file)), derive(salt, b"page" + index), version)
     if file.read(1):
         raise ValueError("bytes follow the last page")

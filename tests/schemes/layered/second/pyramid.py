@@ -5,6 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from .container import unpack
+
 PARITIES = [(1, 1), (0, 1), (1, 0)]
 
 
@@ -55,6 +57,24 @@ def list_stages(page):
 
 def shuffle(page, n):
     """The slot of each sample of a pass."""
+    if page.version == 1:
+        return shuffle_of_version_1(page, n)
+    m, h, x = n // 128, n // 128 * 64, np.arange(n)
+    r = np.frombuffer(page.keystream("shuffle", 8 * (136 + 9 * m)), "<u8")
+    for i in range(n % 128):
+        pair = [n - 1 - i, int(r[i]) % (n - i)]
+        x[pair] = x[pair[::-1]]
+    if m:
+        runs = np.argsort(r[136:].view("<u4")[: 2 * m], kind="stable")
+        a, b = x[: 2 * h].reshape(-1, 64)[runs].reshape(2, h)
+        for t in range(8):
+            b, mask = np.roll(b, -(int(r[128 + t]) % h)), unpack(r[136 + (t + 1) * m :][:m])
+            a, b = np.where(mask, b, a), np.where(mask, a, b)
+        x[:h], x[h : 2 * h] = a, b
+    return np.argsort(x)
+
+
+def shuffle_of_version_1(page, n):
     slot = [0] * n
     for i, r in enumerate(np.frombuffer(page.keystream("shuffle", 4 * n), "<u4").tolist()):
         j = (r * (i + 1)) >> 32
