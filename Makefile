@@ -2,7 +2,7 @@ PYTHON ?= python3.11
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint lock
+.PHONY: demo test lint lock platforms
 
 demo: $(VENV)/installed  ## Run the three roles on a page and a photograph
 	mkdir -p build
@@ -20,6 +20,12 @@ lint: $(VENV)/installed  ## Check style, types and the direction of imports
 lock: $(VENV)/installed  ## Pin the newest versions that pyproject.toml allows
 	$(BIN)/uv pip compile pyproject.toml --extra dev --universal --python-version 3.11 --upgrade \
 		--no-header --no-annotate --quiet -o requirements.lock
+
+platforms: $(VENV)/installed  ## Check that the base install has wheels for every supported platform
+	for platform in x86_64-manylinux_2_28 aarch64-manylinux_2_28 aarch64-apple-darwin x86_64-pc-windows-msvc; do \
+		$(BIN)/uv pip compile pyproject.toml --python-platform $$platform --python-version 3.11 \
+			--only-binary :all: --quiet >/dev/null || exit; \
+	done
 
 $(VENV)/installed: pyproject.toml requirements.lock
 	$(PYTHON) -m venv $(VENV)

@@ -1,5 +1,8 @@
 """Every expected failure, with one class for each distinct remedy."""
 
+import contextlib
+from collections.abc import Iterator
+
 
 class Error(Exception):
     """A failure that the user can act on.
@@ -105,3 +108,12 @@ class MissingExtraError(Error, ImportError):
     def of(cls, feature: str, extra: str) -> "MissingExtraError":
         """Name the feature and the command that installs it."""
         return cls(f"{feature} needs the '{extra}' extra", f'run pip install ".[{extra}]" in the blindpress checkout')
+
+
+@contextlib.contextmanager
+def needing_extra(feature: str, extra: str) -> Iterator[None]:
+    """Report a package that the block fails to import as a missing extra."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise MissingExtraError.of(feature, extra) from error

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from blindpress import files
 from blindpress.cli import console, sheets, streams
-from blindpress.errors import UsageError
+from blindpress.errors import UsageError, needing_extra
 from blindpress.schemes.registry import DEFAULT_SCHEME, SCHEMES
 
 if TYPE_CHECKING:
@@ -33,8 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
-    from blindpress.lab.audit.findings import MIN_SIDE, audit, prepare
-    from blindpress.lab.pictures import read_pictures
+    with needing_extra("the audit", "papers"):
+        from blindpress.lab.audit.findings import MIN_SIDE, audit, prepare
+        from blindpress.lab.pictures import read_pictures
 
     if arguments.side < MIN_SIDE:
         raise UsageError(f"--side is {arguments.side}", f"give {MIN_SIDE} or more")

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from blindpress import files
 from blindpress.cli import console, streams
-from blindpress.errors import FileAccessError, UsageError
+from blindpress.errors import FileAccessError, UsageError, needing_extra
 
 PAPERS = ["mrf", "omp", "deepnc"]
 
@@ -41,9 +41,9 @@ def run(arguments: argparse.Namespace) -> None:
     for paper, folder in folders.items():
         with files.accessing("create", folder):
             folder.mkdir(parents=True, exist_ok=True)
-        report = importlib.import_module(f"blindpress.lab.reproduce.{paper}").run(
-            arguments.data, folder, arguments.threads
-        )
+        with needing_extra("reproducing a paper", "papers"):
+            module = importlib.import_module(f"blindpress.lab.reproduce.{paper}")
+        report = module.run(arguments.data, folder, arguments.threads)
         reports.append(report)
         print(f"{report.title}\n{report.citation}\n")
         rows = [(row.quantity, row.paper, row.ours) for row in report.comparisons]

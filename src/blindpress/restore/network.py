@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from blindpress.errors import UsageError
+from blindpress.errors import MissingExtraError, UsageError, needing_extra
 from blindpress.files import PathLike, accessing, quoted
 from blindpress.native.workers import Workers
 from blindpress.restore.bicubic import Floats
@@ -85,6 +85,8 @@ class Network:
     def _failures(self) -> Iterator[None]:
         try:
             yield
+        except MissingExtraError:
+            raise
         except Exception as error:  # ONNX Runtime's exceptions share no narrower base.
             reason = str(error).partition("\n")[0]
             raise UsageError(f"cannot use {self.name} as a network: {reason!r}", _FORM) from error
@@ -93,7 +95,8 @@ class Network:
 def _open_session(path: PathLike, threads: int) -> Any:
     # Official builds report to their maker unless this is set before the import.
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    import onnxruntime
+    with needing_extra("running a network", "papers"):
+        import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = threads

@@ -12,7 +12,7 @@ import msgspec
 from blindpress.arguments import check_types
 from blindpress.container.page import StoredPage
 from blindpress.container.proofs import Tree, held
-from blindpress.errors import FormatError, LeakageError, UsageError
+from blindpress.errors import FormatError, LeakageError, UsageError, needing_extra
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Offers, Options, Owner, Receiver, Relay
 
@@ -136,4 +136,5 @@ def stored(name: str) -> Scheme:
 
 @functools.cache
 def _module(package: str, role: str) -> object:
-    return importlib.import_module(f"blindpress.schemes.{package}.{role}")
+    with needing_extra("this scheme", "papers"):
+        return importlib.import_module(f"blindpress.schemes.{package}.{role}")

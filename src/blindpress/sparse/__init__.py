@@ -4,11 +4,14 @@ The method is that of Nakachi and Kiya, "Practical secure OMP computation and it
 2018. Signals and atoms are columns, except in the estimators, which follow scikit-learn.
 """
 
-from blindpress.sparse.dictionaries import overcomplete_dct, trained_dictionary
-from blindpress.sparse.learning import KSVD, MOD
-from blindpress.sparse.patches import from_patches, to_patches
-from blindpress.sparse.pursuit import Coder, omp
-from blindpress.sparse.unitary import random_unitary, unitary_bytes
+from blindpress.errors import needing_extra
+
+with needing_extra("sparse coding", "papers"):
+    from blindpress.sparse.dictionaries import overcomplete_dct, trained_dictionary
+    from blindpress.sparse.learning import KSVD, MOD
+    from blindpress.sparse.patches import from_patches, to_patches
+    from blindpress.sparse.pursuit import Coder, omp
+    from blindpress.sparse.unitary import random_unitary, unitary_bytes
 
 __all__ = [
     "KSVD",

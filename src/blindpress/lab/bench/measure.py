@@ -129,15 +129,21 @@ def _like(picture: Picture, result: ArrayLike, method: str) -> Picture:
     """Bring a result to the picture's size, and a document to black and white."""
     restored = np.asarray(result)
     if restored.shape != picture.shape:
-        from scipy.ndimage import affine_transform
-
         steps = [step for step in (2, 4, 8) if picture[::step, ::step].shape == restored.shape]
         if not steps:
             raise MismatchError(
                 f"{method} gave an array of shape {restored.shape} for a picture of shape {picture.shape}",
                 "decrypt must return the picture in the form that encrypt was given",
             )
-        scales = [1 / steps[0], 1 / steps[0], 1][: picture.ndim]
-        enlarged = affine_transform(restored, scales, 0, picture.shape, np.float32, order=1, mode="nearest")
-        restored = enlarged.round().astype(restored.dtype)
+        restored = _enlarged(restored, picture.shape, steps[0])
     return restored > 0 if kind_of(picture) == "document" else restored
+
+
+def _enlarged(preview: Picture, shape: tuple[int, ...], step: int) -> Picture:
+    """Interpolate linearly between the pixels of a preview, which is every `step`-th of as many rows."""
+    values = preview.astype(np.float32)
+    for side in shape[:2]:
+        before, past = np.divmod(np.arange(side), step)
+        share = (past / step).reshape(-1, *[1] * (values.ndim - 1))
+        values = (values[before] * (1 - share) + values.take(before + 1, axis=0, mode="clip") * share).swapaxes(0, 1)
+    return values.round().astype(preview.dtype)

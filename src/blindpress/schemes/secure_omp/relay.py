@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from blindpress.container.page import StoredPage
-from blindpress.errors import OfferError
+from blindpress.errors import OfferError, needing_extra
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Offer
 from blindpress.schemes.secure_omp.layout import Layout, Sections
@@ -17,7 +17,8 @@ def offers(page: StoredPage) -> list[Offer]:
 
 def cut(page: StoredPage, request: Cut, options: Compress, workers: Workers) -> Sequence[bytes]:
     """Code the page to the options' sparsity or tolerance, to the request's size, or to whichever comes first."""
-    from blindpress.schemes.secure_omp.encoder import Encoder  # `info` needs neither Numba nor SciPy.
+    with needing_extra("this scheme", "papers"):
+        from blindpress.schemes.secure_omp.encoder import Encoder  # `info` needs neither Numba nor SciPy.
 
     layout, coding, sections = Layout.read(page)
     stops = (options.sparsity, options.tolerance)
