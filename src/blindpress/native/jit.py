@@ -1,16 +1,14 @@
 """The one way in which kernels are compiled."""
 
-import functools
-import logging
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
 import numba
-from numba.core import event
 
-from blindpress.native.cache import watching_imports
+from blindpress.native.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def compiler(**options: Any) -> Callable[[Function], Function]:
@@ -20,12 +18,9 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
-        njit = functools.partial(numba.njit, **({"nogil": True, "error_model": "numpy"} | options))
-        try:
-            with watching_imports():
-                return cast(Function, njit(cache=True)(function))
-        except RuntimeError:  # A read-only install with no writable home: compile in every process.
-            return cast(Function, njit(function))
+        dispatcher = numba.njit(**(_OPTIONS | {"nogil": True} | options))(function)
+        dispatcher._cache = KernelCache(function)
+        return cast(Function, dispatcher)
 
     return decorate
 
@@ -45,33 +40,9 @@ def inline(function: Function) -> Function:
 
     It has no entry point for Python, which must call its ``py_func``.
     """
-    options: dict[str, Any] = {
-        "no_cfunc_wrapper": True,
-        "error_model": "numpy",
-        "forceinline": True,
-        "_nrt": False,
-        "no_cpython_wrapper": True,
-    }
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False, no_cpython_wrapper=True)(function))
 
 
 def template(function: Function) -> Function:
     """Paste a helper into each kernel that calls it. It may then take a kernel as an argument, and still be cached."""
     return cast(Function, numba.njit(inline="always")(function))
-
-
-class _FirstCompile(event.Listener):
-    """Explain the pause when a kernel is not in the cache."""
-
-    announced = False
-
-    def on_start(self, started: Any) -> None:
-        if not self.announced and started.data["dispatcher"].py_func.__module__.startswith("blindpress"):
-            self.announced = True
-            logging.getLogger("blindpress").info("compiling for this processor; later runs start at once")
-
-    def on_end(self, ended: Any) -> None:
-        """Nothing more to say."""
-
-
-event.register("numba:compile", _FirstCompile())
