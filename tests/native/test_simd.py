@@ -75,3 +75,16 @@ def test_reductions_match_numpy(a, b):
     pairs, *scalars = across(a, b)
     np.testing.assert_array_equal(pairs, (a.astype(np.int64) * b).reshape(16, 2).sum(1).astype(np.int32))
     assert scalars == [a.min(), a.max(), a.sum(), sum(1 << int(i) for i in np.flatnonzero(a > b))]
+
+
+@numba.njit
+def zeros_of(words):
+    counts = np.empty_like(words)
+    simd.store(counts, 0, simd.leading_zeros(simd.load(words, 0, 32)))
+    return counts
+
+
+def test_leading_zeros_are_counted_on_both_sides_of_every_power_of_two():
+    powers = 2 ** np.arange(32)
+    for words in powers - 1, powers, powers + 1, 2**32 - powers:
+        assert zeros_of(words.astype(np.int32)).tolist() == [32 - word.bit_length() for word in words.tolist()]

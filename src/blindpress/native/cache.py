@@ -23,7 +23,7 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import caching, compiler, serialize
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numba.misc.appdirs import user_cache_dir
 
 _SOURCES = Path(__file__).parents[2]

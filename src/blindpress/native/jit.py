@@ -1,5 +1,6 @@
 """The one way in which kernels are compiled."""
 
+import functools
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -8,7 +9,7 @@ import numba
 from blindpress.native.cache import KernelCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_OPTIONS: dict[str, Any] = {"error_model": "numpy", "no_cfunc_wrapper": True}
+_njit: Any = functools.partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def compiler(**options: Any) -> Callable[[Function], Function]:
@@ -18,7 +19,7 @@ def compiler(**options: Any) -> Callable[[Function], Function]:
     """
 
     def decorate(function: Function) -> Function:
-        dispatcher = numba.njit(**(_OPTIONS | {"nogil": True} | options))(function)
+        dispatcher = _njit(**({"nogil": True} | options))(function)
         dispatcher._cache = KernelCache(function)
         return cast(Function, dispatcher)
 
@@ -40,7 +41,7 @@ def inline(function: Function) -> Function:
 
     It has no entry point for Python, which must call its ``py_func``.
     """
-    return cast(Function, numba.njit(**_OPTIONS, forceinline=True, _nrt=False, no_cpython_wrapper=True)(function))
+    return cast(Function, _njit(forceinline=True, _nrt=False, no_cpython_wrapper=True)(function))
 
 
 def template(function: Function) -> Function:

@@ -10,8 +10,10 @@ from llvmlite import ir
 from numba.core import cgutils, types
 from numba.extending import intrinsic
 
-from blindpress.native import x86
-from blindpress.native.vector import Vector, as_vector, call, common_vector, join, shuffle
+from blindpress.native import arm, target, x86
+from blindpress.native.vector import Vector, as_vector, call, common_vector, join, shuffle, split
+
+_instructions = arm if target.NEON else x86
 
 
 def _function(typer: Any) -> Any:
@@ -108,20 +110,41 @@ def gather_runs(_: Any, array: Any, index: Any, offsets: Any, length: Any) -> An
 def transpose(_: Any, vector: Any, width: Any) -> Any:
     """Turn a matrix that lies row by row, `width` lanes to a row, into one that lies column by column.
 
-    Both sides are powers of two, and there are at least 32 lanes.
+    The lanes have 32 bits. Both sides are powers of two, with at least 8 rows and 4 columns.
     """
-    if not isinstance(width, types.IntegerLiteral):
+    if not isinstance(width, types.IntegerLiteral) or vector.dtype.bitwidth != 32:
         return None
+    # LLVM makes poor code of one wide shuffle.
+    method = _transpose_by_parting if target.AVX512 else _transpose_by_squares
+    return vector(vector, width), lambda _, builder, __, values: method(builder, values[0], width.literal_value)
 
-    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
-        # LLVM makes poor code of one wide shuffle. Parting even lanes from odd takes an instruction for every 16.
-        pieces = [shuffle(builder, values[0], range(first, first + 16)) for first in range(0, vector.lanes, 16)]
-        for _ in range(width.literal_value.bit_length() - 1):
-            pairs = list(zip(pieces[::2], pieces[1::2], strict=True))
-            pieces = [shuffle(builder, low, range(first, 32, 2), high) for first in (0, 1) for low, high in pairs]
-        return join(builder, pieces)
 
-    return vector(vector, width), emit
+def _transpose_by_parting(builder: Any, matrix: Any, width: int) -> Any:
+    """Part even lanes from odd, again and again. With AVX-512 that takes an instruction for every 16."""
+    pieces = split(builder, matrix, 16)
+    for _ in range(width.bit_length() - 1):
+        pairs = list(zip(pieces[::2], pieces[1::2], strict=True))
+        pieces = [shuffle(builder, low, range(first, 32, 2), high) for first in (0, 1) for low, high in pairs]
+    return join(builder, pieces)
+
+
+def _transpose_by_squares(builder: Any, matrix: Any, width: int) -> Any:
+    """Transpose squares of 4 x 4, two at a time. No lane then leaves its 128 bits, which is slow without AVX-512."""
+
+    def interleave(a: Any, b: Any, lanes: tuple[int, ...]) -> list[Any]:
+        """Draw on the low two lanes of each four of `a` and `b`, and then on the high two."""
+        return [shuffle(builder, a, (lane + half + at for half in (0, 4) for lane in lanes), b) for at in (0, 2)]
+
+    quads, columns = split(builder, matrix, 4), [list[Any]() for _ in range(width)]
+    for left in range(0, width, 4):
+        strip = quads[left // 4 :: width // 4]
+        for top in range(0, len(strip), 8):
+            rows = [join(builder, [strip[row], strip[row + 4]]) for row in range(top, top + 4)]
+            upper, lower = interleave(rows[0], rows[1], (0, 8, 1, 9)), interleave(rows[2], rows[3], (0, 8, 1, 9))
+            found = interleave(upper[0], lower[0], (0, 1, 8, 9)) + interleave(upper[1], lower[1], (0, 1, 8, 9))
+            for column, piece in enumerate(found, left):
+                columns[column].append(piece)
+    return join(builder, [piece for column in columns for piece in column])
 
 
 @_function
@@ -165,6 +188,13 @@ def reinterpret(_: Any, vector: Any, dtype: Any) -> Any:
     """View the same bytes as lanes of `dtype`."""
     view = Vector(dtype.instance_type, vector.lanes * vector.dtype.bitwidth // dtype.instance_type.bitwidth)
     return view(vector, dtype), lambda _, builder, __, values: builder.bitcast(values[0], view.llvm)
+
+
+@_function
+def float_bits(_: Any, vector: Any) -> Any:
+    """Return the bits of the single-precision number that is nearest to each int32 lane."""
+    floats = ir.VectorType(ir.FloatType(), vector.lanes)
+    return vector(vector), lambda _, builder, __, values: builder.bitcast(builder.sitofp(*values, floats), vector.llvm)
 
 
 @_function
@@ -225,7 +255,13 @@ def leading_zeros(_: Any, value: Any) -> Any:
     """Count the zero bits above the highest one, in an integer or in each lane."""
     value = types.unliteral(value)
     name = "llvm.ctlz.{}" if isinstance(value, Vector) else f"llvm.ctlz.i{value.bitwidth}"
-    return value(value), lambda _, builder, __, values: call(builder, name, values[0].type, *values, cgutils.false_bit)
+
+    def emit(_: Any, builder: Any, __: Any, values: Any) -> Any:
+        if isinstance(value, Vector) and not target.NEON and (counted := x86.leading_zeros(builder, *values)):
+            return counted
+        return call(builder, name, values[0].type, *values, cgutils.false_bit)
+
+    return value(value), emit
 
 
 @_function
@@ -234,7 +270,7 @@ def permute(_: Any, vector: Any, sources: Any) -> Any:
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
         numbers = builder.and_(values[1], ir.Constant(sources.llvm, [vector.lanes - 1] * vector.lanes))
-        if permuted := x86.permute(context, builder, values[0], numbers):
+        if permuted := _instructions.permute(builder, values[0], numbers):
             return permuted
         permuted = values[0]
         for lane in map(cgutils.int32_t, range(vector.lanes)):
@@ -270,7 +306,7 @@ def dot_pairs(_: Any, a: Any, b: Any) -> Any:
     sums = Vector(types.int32, a.lanes // 2)
 
     def emit(context: Any, builder: Any, _: Any, values: Any) -> Any:
-        if summed := x86.dot_pairs(context, builder, *values):
+        if summed := _instructions.dot_pairs(builder, *values):
             return summed
         products = builder.mul(*(builder.sext(value, Vector(types.int32, a.lanes).llvm) for value in values))
         return builder.add(*(shuffle(builder, products, range(first, a.lanes, 2)) for first in (0, 1)))

@@ -43,6 +43,11 @@ def shuffle(builder: Any, value: Any, lanes: Any, more: Any = None) -> Any:
     return builder.shuffle_vector(value, more or value, ir.Constant(ir.VectorType(ir.IntType(32), len(lanes)), lanes))
 
 
+def split(builder: Any, value: Any, lanes: int) -> list[Any]:
+    """Emit the consecutive pieces of a vector, of `lanes` each."""
+    return [shuffle(builder, value, range(first, first + lanes)) for first in range(0, value.type.count, lanes)]
+
+
 def join(builder: Any, pieces: list[Any]) -> Any:
     """Emit the concatenation of a power-of-two number of like vectors."""
     if len(pieces) == 1:

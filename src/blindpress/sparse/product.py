@@ -8,20 +8,16 @@ their twelve registers of sums on the processor.
 from typing import Any
 
 import numpy as np
-from numba.core import codegen, config
 from numba.extending import overload
 from numpy.typing import NDArray
 
-from blindpress.native import simd
+from blindpress.native import simd, target
 from blindpress.native.jit import inline
 from blindpress.sparse import floats
 from blindpress.sparse.arrays import aligned_zeros
 
 TILE_SIGNALS = 6
-# Numba files its cached kernels under these same features, so a kernel and its panels always agree.
-_FORCED = config.CPU_FEATURES  # type: ignore[attr-defined]
-_FEATURES = codegen.get_host_cpu_features() if _FORCED is None else _FORCED
-_PANEL_BYTES = 128 if "+avx512f" in _FEATURES else 64
+_PANEL_BYTES = max(2 * target.REGISTER_BYTES, 64)
 
 
 def pack(atoms: NDArray[Any]) -> NDArray[Any]:

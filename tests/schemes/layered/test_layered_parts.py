@@ -2,17 +2,20 @@
 
 import itertools
 
+import numba
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numba.typed import List
+from schemes.layered.second import integers
 from scipy.special import expit
 
 from blindpress.container.page import Geometry
+from blindpress.native import simd
 from blindpress.schemes.layered import generations
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Pyramid
-from blindpress.schemes.layered.nn import binary, least_squares, mixture, weights
+from blindpress.schemes.layered.nn import binary, fixed, least_squares, mixture, weights
 from blindpress.schemes.layered.nn.adaptation import MINIBATCH, descend, minibatch
 from blindpress.schemes.layered.nn.mixture import CANDIDATES, FORECAST, SCALE
 from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS, Network, forward
@@ -44,6 +47,20 @@ def test_a_partition_keeps_each_part_in_raster_order(seed, size, edges):
         members = np.flatnonzero((start <= slots) & (slots < stop))
         assert indices[start:stop].tolist() == members.tolist()
         assert (places[start:stop] + start).tolist() == slots[members].tolist()
+
+
+@numba.njit
+def logarithms(values):
+    found = np.empty_like(values)
+    for at in range(0, len(values), 16):
+        simd.store(found, at, fixed.log2(simd.load(values, at, 16)))
+    return found
+
+
+def test_logarithms_are_as_specified_where_a_float_would_round_up():
+    tops = np.arange(1 << 15, 1 << 16) + 1
+    values = np.concatenate([np.arange(1, 1 << 16 | 1), *((tops << shift) - 1 for shift in range(16))])
+    np.testing.assert_array_equal(logarithms(values.astype(np.int32)), integers.log2(values))
 
 
 def random_layers(random, *widths):

@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import blindpress as bp
+from blindpress.native import target
 
 FOLDER = Path(__file__).with_name("vectors")
 
@@ -42,10 +43,10 @@ def test_with_any_number_of_threads(threads):
     ],
     ids=["generic", "avx2"],
 )
-def test_on_other_processors(processor, tmp_path):
-    if "NUMBA_CPU_FEATURES" in processor and not np._core._multiarray_umath.__cpu_features__.get("AVX2"):
-        pytest.skip("this processor cannot run AVX2")
-    environment = os.environ | processor | {"NUMBA_CACHE_DIR": str(tmp_path)}
+def test_on_other_processors(processor):
+    if "NUMBA_CPU_FEATURES" in processor and not target.AVX512:
+        pytest.skip("this processor either runs the AVX2 kernels in every other test, or cannot run them")
+    environment = os.environ | processor
     printed = subprocess.run([sys.executable, __file__], env=environment, stdout=subprocess.PIPE, check=True).stdout
     assert json.loads(printed) == stored()
 

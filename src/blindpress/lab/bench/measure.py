@@ -141,7 +141,7 @@ def _like(picture: Picture, result: ArrayLike, method: str) -> Picture:
 
 def _enlarged(preview: Picture, shape: tuple[int, ...], step: int) -> Picture:
     """Interpolate linearly between the pixels of a preview, which is every `step`-th of as many rows."""
-    values = preview.astype(np.float32)
+    values: Any = preview
     for side in shape[:2]:
         before, past = np.divmod(np.arange(side), step)
         share = (past / step).reshape(-1, *[1] * (values.ndim - 1))

@@ -5,11 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blindpress.native import simd
-from blindpress.native.jit import inline, kernel
+from blindpress.native import simd, target
+from blindpress.native.jit import compiler, inline, kernel
 
 ONE = 256  # Logarithms, and the inputs and outputs of networks, are Q8.
 ROWS_AT_ONCE = 8
+
+# `multiply` keeps a tile of sums in half of the registers, which leaves room for its operands.
+_TILE_ROWS = ROWS_AT_ONCE if target.AVX512 else 4
+PANEL = target.REGISTERS // 2 * target.REGISTER_BYTES // 4 // _TILE_ROWS
 
 
 @inline
@@ -20,10 +24,11 @@ def clip(values: Any, limit: Any) -> Any:
 @inline
 def log2(values: Any) -> Any:
     """Return the Q8 logarithm of positive int32 lanes, to within 0.01."""
-    zeros = simd.leading_zeros(values)
-    fraction = ((values << (zeros - 1)) >> 15) & 0x7FFF
+    # A float holds the exponent above the fraction. It has 24 bits, so any more are dropped lest it round up.
+    linear = (simd.float_bits(simd.where(values >= (1 << 24), values & -128, values)) >> 8) - (127 << 15)
+    fraction = linear & 0x7FFF
     bulge = (((fraction * (0x8000 - fraction)) >> 15) * 89) >> 8
-    return ((31 - zeros) << 8) + ((fraction + bulge + 64) >> 7)
+    return (linear + bulge + 64) >> 7
 
 
 @inline
@@ -43,20 +48,23 @@ def sigmoid(log_odds: Any) -> Any:
 
 @kernel
 def pair_rows(matrix: NDArray[np.int16]) -> NDArray[np.int32]:
-    """Pack int16 (2 k, 32 m) into int32 (k, 32 m), each of which is ``(odd row << 16) | even row``."""
+    """Pack int16 (2 k, 32 m) for `multiply`, as int32 (panels, k, `PANEL`) of ``(odd row << 16) | even row``.
+
+    A panel is a run of columns. It lies in one piece, so that it stays in the first cache.
+    """
     rows, width = matrix.shape
-    paired = np.empty((rows // 2, width), np.int32)
-    for row in range(rows // 2):
-        for column in range(0, width, 32):
-            first = simd.convert(simd.load(matrix, 2 * row * width + column, 32), np.int32)
-            second = simd.convert(simd.load(matrix, (2 * row + 1) * width + column, 32), np.int32)
-            simd.store(paired, row * width + column, (first & 0xFFFF) | (second << 16))
+    paired = np.empty((width // PANEL, rows // 2, PANEL), np.int32)
+    for pair in range(rows // 2):
+        for column in range(0, width, PANEL):
+            even = simd.convert(simd.load(matrix, 2 * pair * width + column, PANEL), np.int32)
+            odd = simd.convert(simd.load(matrix, (2 * pair + 1) * width + column, PANEL), np.int32)
+            simd.store(paired, column * (rows // 2) + pair * PANEL, (even & 0xFFFF) | (odd << 16))
     return paired
 
 
 @inline
 def _pair_products(pair: Any, weights: Any) -> Any:
-    return simd.dot_pairs(simd.reinterpret(simd.splat(pair, 32), np.int16), weights)
+    return simd.dot_pairs(simd.reinterpret(simd.splat(pair, PANEL), np.int16), weights)
 
 
 @inline
@@ -70,7 +78,7 @@ def _add_products(sums: Any, left: NDArray[np.int32], at: int, row_step: int, we
     )
 
 
-@kernel
+@compiler(_nrt=False)
 def multiply(left: NDArray[np.int32], row_step: int, pair_step: int, right: NDArray[np.int32], product: Any) -> None:
     """Multiply matrices of int16, each held as pairs along the summed axis. Sums wrap at 32 bits.
 
@@ -78,28 +86,41 @@ def multiply(left: NDArray[np.int32], row_step: int, pair_step: int, right: NDAr
     ----------
     left : ndarray of int32, flat
         Pair ``k`` of row ``r`` is at ``r * row_step + k * pair_step``, so a transposed matrix needs no copy.
-    right : ndarray of int32, shape (pairs, width)
-        As from `pair_rows`.
+    right : ndarray of int32, shape (panels, pairs, `PANEL`)
+        From `pair_rows`.
     product : ndarray of int32, shape (rows, width)
-        Overwritten. `rows` is a multiple of `ROWS_AT_ONCE`.
+        The columns that the panels cover are overwritten. `rows` is a multiple of `ROWS_AT_ONCE`.
     """
-    pairs, width = right.shape
-    for row in range(0, len(product), ROWS_AT_ONCE):
-        for column in range(0, width, 32):
-            zeros = simd.splat(np.int32(0), 32)
+    pairs, width = right.shape[1], product.shape[1]
+    for column in range(0, len(right) * PANEL, PANEL):
+        for row in range(0, len(product), _TILE_ROWS):
+            zeros = simd.splat(np.int32(0), PANEL)
             upper = lower = zeros, zeros, zeros, zeros
             for pair in range(pairs):
-                weights = simd.reinterpret(simd.load(right, pair * width + column, 32), np.int16)
+                weights = simd.reinterpret(simd.load(right, column * pairs + pair * PANEL, PANEL), np.int16)
                 at = row * row_step + pair * pair_step
                 upper = _add_products(upper, left, at, row_step, weights)
-                lower = _add_products(lower, left, at + 4 * row_step, row_step, weights)
-            for below, sums in enumerate(upper + lower):
-                simd.store(product, (row + below) * width + column, sums)
+                if _TILE_ROWS > 4:
+                    lower = _add_products(lower, left, at + 4 * row_step, row_step, weights)
+            for below in range(4):
+                simd.store(product, (row + below) * width + column, upper[below])
+                if _TILE_ROWS > 4:
+                    simd.store(product, (row + 4 + below) * width + column, lower[below])
 
 
 @kernel
 def column_products(left: NDArray[np.int16], right: NDArray[np.int16]) -> NDArray[np.int32]:
     """Return ``left.T @ right`` for the shapes (2 k, 32 a) and (2 k, 32 b)."""
     product = np.empty((left.shape[1], right.shape[1]), np.int32)
-    multiply(pair_rows(left).ravel(), 1, left.shape[1], pair_rows(right), product)
+    columns, paired = pair_rows(left), pair_rows(right)
+    for panel in range(len(columns)):
+        multiply(columns[panel].ravel(), 1, PANEL, paired, product[panel * PANEL : (panel + 1) * PANEL])
     return product
+
+
+@inline
+def round_off(sums: Any, bits: int, low: int, high: int) -> Any:
+    """Round `bits` off int32 lanes, and hold them between `low` and `high`, as int16."""
+    rounded = (sums + (1 << (bits - 1))) >> bits
+    saturated = simd.convert(simd.minimum(simd.maximum(rounded, -32768), 32767), np.int16)  # One instruction.
+    return simd.minimum(simd.maximum(saturated, low), high)

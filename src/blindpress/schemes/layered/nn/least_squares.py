@@ -6,7 +6,7 @@ import numpy as np
 
 from blindpress.native import simd
 from blindpress.native.jit import kernel
-from blindpress.schemes.layered.nn.fixed import ONE, column_products, log2
+from blindpress.schemes.layered.nn.fixed import ONE, PANEL, log2, multiply, pair_rows
 from blindpress.schemes.layered.nn.network import Matrix
 
 WEIGHT_BITS = 13
@@ -50,12 +50,17 @@ class LeastSquares:
 def _refit(gram: Any, rows: Matrix, row_count: int, weights: Any) -> int:
     """Add `rows`, of shape (n, width), to `gram`, of shape (width, width). Refit, and return the log error."""
     width, target = len(gram), len(gram) - 1
+    products = np.empty((PANEL, width), np.int32)
     for start in range(0, len(rows), _ROWS_PER_SUM):
-        some = rows[start : start + _ROWS_PER_SUM]
-        products = column_products(some, some)
-        for i in range(width):
-            for j in range(width):
-                gram[i, j] += products[i, j]
+        paired = pair_rows(rows[start : start + _ROWS_PER_SUM])
+        for panel in range(len(paired)):  # The matrix is symmetric, so what lies above the diagonal is only copied.
+            multiply(paired[panel].ravel(), 1, PANEL, paired[: panel + 1], products)
+            for i in range(PANEL):
+                for j in range((panel + 1) * PANEL):
+                    gram[panel * PANEL + i, j] += products[i, j]
+    for i in range(width):
+        for j in range(i):
+            gram[j, i] = gram[i, j]
 
     unexplained = np.empty(width, np.int64)  # X'y - X'X w
     for i in range(width):

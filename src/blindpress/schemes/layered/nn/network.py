@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.nn.batches import LANES
-from blindpress.schemes.layered.nn.fixed import ROWS_AT_ONCE, multiply, pair_rows
+from blindpress.schemes.layered.nn.fixed import PANEL, ROWS_AT_ONCE, multiply, pair_rows, round_off
 
 WEIGHT_BITS = 12
 OUTPUTS = 32
@@ -80,8 +80,8 @@ def forward(paired: tuple[NDArray[np.int32], ...], inputs: Matrix) -> list[Matri
 
 @kernel
 def apply(paired: NDArray[np.int32], inputs: Matrix, rectify: np.bool_) -> Matrix:
-    """Run `inputs`, of shape (n, 2 * pairs), through a layer of shape (pairs, width)."""
-    (pairs, width), floor = paired.shape, 0 if rectify else -_LIMIT
+    """Run `inputs`, of shape (n, 2 * pairs), through a layer from `pair_rows`."""
+    pairs, width, floor = paired.shape[1], len(paired) * PANEL, 0 if rectify else -_LIMIT
     outputs = np.empty((len(inputs), width), np.int16)
     sums = np.empty((_ROWS_IN_CACHE, width), np.int32)
     input_pairs = inputs.ravel().view(np.int32)
@@ -89,7 +89,5 @@ def apply(paired: NDArray[np.int32], inputs: Matrix, rectify: np.bool_) -> Matri
         rows = min(_ROWS_IN_CACHE, len(inputs) - start)
         multiply(input_pairs[start * pairs :], pairs, 1, paired, sums[:rows])
         for at in range(0, rows * width, 32):
-            rounded = (simd.load(sums, at, 32) + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS
-            clipped = simd.minimum(simd.maximum(rounded, floor), _LIMIT)
-            simd.store(outputs, start * width + at, simd.convert(clipped, np.int16))
+            simd.store(outputs, start * width + at, round_off(simd.load(sums, at, 32), WEIGHT_BITS, floor, _LIMIT))
     return outputs

@@ -19,7 +19,7 @@ from blindpress.schemes.layered.layouts.wavelet import transform
 from blindpress.schemes.layered.layouts.wavelet.bands import ALPHA_STEPS, STEPS_PER_OCTAVE, colour_count
 from blindpress.schemes.layered.layouts.wavelet.intervals import FRACTION_BITS, Intervals, estimate_of, width_of
 from blindpress.schemes.layered.layouts.wavelet.transform import Planes
-from blindpress.schemes.layered.nn.fixed import ONE, ROWS_AT_ONCE, clip, multiply, pair_rows
+from blindpress.schemes.layered.nn.fixed import ONE, PANEL, ROWS_AT_ONCE, clip, multiply, pair_rows, round_off
 from blindpress.schemes.layered.nn.network import WEIGHT_BITS, Matrix
 from blindpress.schemes.layered.nn.weights import Weights
 
@@ -160,7 +160,7 @@ def describe(planes: Planes, cells: Planes, level: int, steps: NDArray[np.int32]
 def _convolve(signal: Matrix, layer: NDArray[np.int32], floor: int) -> Matrix:
     """Convolve (height, width, inputs) with 3 by 3. Three neighbours in a row are adjacent, so none is copied."""
     height, width, pairs = signal.shape[0], signal.shape[1], signal.shape[2] // 2
-    outputs, count = layer.shape[2], width - 2
+    outputs, count = layer.shape[1] * PANEL, width - 2
     result = np.zeros((height, width, outputs), np.int16)
     source = np.zeros((height * width + ROWS_AT_ONCE) * pairs, np.int32)  # `multiply` overruns the last row.
     for at in range(0, signal.size, 32):
@@ -171,8 +171,7 @@ def _convolve(signal: Matrix, layer: NDArray[np.int32], floor: int) -> Matrix:
             multiply(source[(row + down) * width * pairs :], pairs, 1, layer[down], sums[down])
         for at in range(0, count * outputs, 32):
             total = simd.load(sums[0], at, 32) + simd.load(sums[1], at, 32) + simd.load(sums[2], at, 32)
-            rounded = simd.minimum(simd.maximum((total + (1 << (WEIGHT_BITS - 1))) >> WEIGHT_BITS, floor), _LIMIT)
-            simd.store(result, ((row + 1) * width + 1) * outputs + at, simd.convert(rounded, np.int16))
+            simd.store(result, ((row + 1) * width + 1) * outputs + at, round_off(total, WEIGHT_BITS, floor, _LIMIT))
     return result
 
 
