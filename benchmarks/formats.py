@@ -1,18 +1,17 @@
-"""Take every file of a folder through encrypt, compress and decrypt twice, and check that it comes back whole.
+"""Take files through encrypt, compress and decrypt, and check that each comes back whole and no larger than age's.
 
     python benchmarks/formats.py DATA/formats
 
-Each result is saved in the default format and compared with the source, both read without blindpress: by Pillow for
-what a viewer shows, by libpng and libtiff for 16-bit samples, and by PDFium's rendering for PDF. blindpress has the
-same decoders for JPEG, GIF, WebP, BMP and HEIC, so for those this checks all but the decoder.
+A file that is said to be identical is compared byte for byte. Any other is compared with its source, both read without
+blindpress: by Pillow for what a viewer shows, by libpng and libtiff for 16-bit samples, and by PDFium's rendering for
+PDF. blindpress has the same decoders for JPEG, GIF, WebP, BMP and HEIC, so for those this checks all but the decoder.
 """
 
 import argparse
 import collections
-import functools
 import sys
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -24,7 +23,6 @@ from PIL import Image, ImageOps, ImageSequence
 from PIL.ExifTags import IFD
 
 import blindpress as bp
-from blindpress.images.writing import default_suffix
 
 View = dict[str, Any]
 
@@ -94,45 +92,39 @@ def differences(source: list[View], result: list[View]) -> set[str]:
     return {name for before, after in pairs for name, value in before.items() if not same(value, after.get(name))}
 
 
-def round_trip(source: Path, stem: Path, cipher_only: bool) -> Path:
+def check(source: Path, **options: Any) -> tuple[str, int]:
+    """Return what became of a file, and the size of its compressed copy."""
     key = bp.Key.generate()
-    sealed = bp.encrypt(source, key, offers="none") if cipher_only else bp.compress(bp.encrypt(source, key))
-    result = bp.decrypt(sealed, key, require="exact")
-    path = stem.with_suffix(default_suffix(result.info))
-    result.save(path)
-    return path
-
-
-def check(source: Path, trip: Callable[[Path, Path], Path]) -> tuple[str, str]:
-    """Return "whole", "refused" or "changed", and the reason."""
+    small = bp.compress(bp.encrypt(source, key, **options))
+    result = bp.decrypt(small, key, require="exact")
+    if not options["images_only"] and len(small) > 1.0005 * source.stat().st_size + 1000:
+        return "FAILED: larger than rule 3 allows", len(small)
+    if result.fidelity == "identical":
+        kind = "identical, from pages" if bp.info(small).pages else "identical, stored"
+        return kind if bytes(result) == source.read_bytes() else "FAILED: other bytes", len(small)
     with tempfile.TemporaryDirectory() as folder:
-        try:
-            first = trip(source, Path(folder, "first"))
-        except bp.Error as error:
-            return "refused", str(error)
-        second = trip(first, Path(folder, "second"))
-        original = view(source)
-        changed = differences(original, view(first)) | differences(original, view(second))
-    return ("changed", ", ".join(sorted(changed))) if changed else ("whole", "")
+        result.save(back := Path(folder, "back"))
+        changed = differences(view(source), view(back))
+    return f"FAILED: other {', '.join(sorted(changed))}" if changed else result.fidelity, len(small)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument(
-        "--cipher-only", action="store_true", help="encrypt without offers and skip the relay: far quicker"
-    )
-    arguments = parser.parse_args()
-    folder, trip = arguments.folder, functools.partial(round_trip, cipher_only=arguments.cipher_only)
+    parser.add_argument("paths", type=Path, nargs="+", help="files or folders")
+    parser.add_argument("--keep-bytes", action="store_true")
+    parser.add_argument("--images-only", action="store_true")
+    parser.add_argument("--effort", default="default")
+    options = vars(parser.parse_args())
     pillow_heif.register_heif_opener()
-    counts = collections.Counter({"whole": 0, "refused": 0, "changed": 0})
-    for path in sorted(path for path in folder.rglob("*") if path.is_file()):
-        outcome, reason = check(path, trip)
-        counts[outcome] += 1
-        if reason:
-            print(f"{outcome}: {path.relative_to(folder)}: {reason}", flush=True)
-    print(f"{counts.total()} files:", ", ".join(f"{count} {outcome}" for outcome, count in counts.items()))
-    return int(counts["changed"] > 0 or not counts["whole"])
+    rows = collections.defaultdict(list)
+    for path in sorted(each for root in options.pop("paths") for each in [root, *root.rglob("*")] if each.is_file()):
+        outcome, size = check(path, **options)
+        rows[outcome].append((path.stat().st_size, size))
+        print(f"{path.stat().st_size:>12,} {size:>12,}  {outcome}: {path.name}", flush=True)
+    for outcome, sizes in rows.items():
+        before, after = map(sum, zip(*sizes, strict=True))
+        print(f"{before:>12,} {after:>12,}  {outcome}: {len(sizes)} files, at {after / max(before, 1):.3f}")
+    return int(not rows or any(outcome.startswith("FAILED") for outcome in rows))
 
 
 if __name__ == "__main__":

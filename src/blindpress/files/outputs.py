@@ -1,6 +1,7 @@
 """Outputs that appear whole or not at all."""
 
 import contextlib
+import io
 import os
 import secrets
 import shutil
@@ -8,13 +9,15 @@ import stat
 import time
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 from blindpress.errors import FileAccessError
 from blindpress.files.inputs import scratch_file
 from blindpress.files.keys import MAX_KEY_FILE_BYTES, holds_a_key
 from blindpress.files.messages import PathLike, accessing, checked_path, quoted
 from blindpress.files.sink import Sink
+
+_WRITE_BEHIND_BYTES = 32 << 20
 
 _drafts: set[Path] = set()
 
@@ -105,7 +108,9 @@ def _draft(path: Path, force: bool, mode: int, modified_ns: int | None) -> Itera
     hidden = path.with_name(f".{secrets.token_hex(8)}.partial")
     _drafts.add(hidden)
     try:
-        with open(path, "w+b", opener=lambda _, flags: _open_draft(hidden, flags, mode)) as file:
+        with io.BufferedRandom(
+            _WrittenBehind(path, "w+", opener=lambda _, flags: _open_draft(hidden, flags, mode))
+        ) as file:
             yield file
             file.flush()
             if modified_ns is not None:
@@ -126,6 +131,21 @@ def _draft(path: Path, force: bool, mode: int, modified_ns: int | None) -> Itera
         with contextlib.suppress(OSError):
             hidden.unlink()
         _drafts.discard(hidden)
+
+
+class _WrittenBehind(io.FileIO):
+    """Has the system write a long file out as it grows, so that little is left to wait for when it is synced."""
+
+    _unsent = 0
+
+    def write(self, data: Any) -> int:
+        taken = super().write(data)
+        self._unsent += taken
+        if self._unsent >= _WRITE_BEHIND_BYTES and hasattr(os, "posix_fadvise"):
+            with contextlib.suppress(OSError):
+                os.posix_fadvise(self.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            self._unsent = 0
+        return taken
 
 
 def _open_draft(hidden: Path, flags: int, mode: int) -> int:
