@@ -69,23 +69,23 @@ def stored(gigabytes: float, key: bp.Key) -> None:
 
 
 def stack(gigabytes: float, _: bp.Key) -> None:
-    """A 16-bit stack of masks, as a segmentation gives: large, and quick to code."""
-    mask = samples.document(SIDE, SIDE).astype(np.uint16) * 4095
+    """A 32-bit stack of masks, as a segmentation gives: large, and quick to code."""
+    mask = (samples.photograph(SIDE, SIDE) > 128).astype(np.int32)
     count = round(gigabytes * 1e9 / mask.nbytes)
     planes = (np.roll(mask, plane, axis=0) for plane in range(count))
-    tifffile.imwrite("source", planes, shape=(count, SIDE, SIDE), dtype=np.uint16, bigtiff=True, truncate=True)
+    tifffile.imwrite("source", planes, shape=(count, SIDE, SIDE), dtype=np.int32, bigtiff=True, truncate=True)
     round_trip(f"{count} planes", "--effort fast")
 
 
 def pdf(pages: int, _: bp.Key) -> None:
-    """Fax pages of 150 dpi, all different, under a text layer."""
-    sheet, name, document = samples.document(1754, 1240), pikepdf.Name, pikepdf.new()
+    """Small fax pages, all different, under a text layer."""
+    sheet, name, document = samples.document(842, 595), pikepdf.Name, pikepdf.new()
     for number in range(pages):
         moved = Image.fromarray(np.roll(sheet, divmod(number, 50), axis=(0, 1)))
         moved.save(file := io.BytesIO(), "TIFF", compression="group4", strip_size=sheet.size)
         [start], [size] = (Image.open(file).tag_v2[code] for code in (273, 279))
-        fields = {"Width": 1240, "Height": 1754, "BitsPerComponent": 1, "ColorSpace": name.DeviceGray}
-        fields |= {"Filter": name.CCITTFaxDecode, "DecodeParms": {"/K": -1, "/Columns": 1240, "/BlackIs1": True}}
+        fields = {"Width": 595, "Height": 842, "BitsPerComponent": 1, "ColorSpace": name.DeviceGray}
+        fields |= {"Filter": name.CCITTFaxDecode, "DecodeParms": {"/K": -1, "/Columns": 595, "/BlackIs1": True}}
         image = document.make_stream(file.getvalue()[start : start + size], Subtype=name.Image, **fields)
         page = document.add_blank_page(page_size=(595, 842))
         page.Resources = pikepdf.Dictionary(XObject=pikepdf.Dictionary(I=image))
