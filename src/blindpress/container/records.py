@@ -1,11 +1,11 @@
 """The framing: variable-length integers, checksums, and records made of them."""
 
 import os
-import zlib
 from collections.abc import Sequence
 from typing import BinaryIO, TypeVar
 
 import msgspec
+from zlib_ng.zlib_ng import crc32  # Five times as fast as zlib's, which would hold up the relay.
 
 from blindpress.container.limits import MAX_RECORD_BYTES, MAX_SECTIONS, check_limit
 from blindpress.container.page import TAG_BYTES
@@ -47,7 +47,7 @@ def parse_varint(data: bytes, start: int = 0) -> tuple[int, int]:
 
 
 def checksum(data: bytes) -> bytes:
-    return zlib.crc32(data).to_bytes(CHECKSUM_BYTES, "little")
+    return crc32(data).to_bytes(CHECKSUM_BYTES, "little")
 
 
 def record(payload: bytes) -> bytes:
