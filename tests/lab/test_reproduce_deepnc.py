@@ -10,7 +10,7 @@ from blindpress.lab import samples
 from blindpress.lab.audit import deepnc_leaks
 from blindpress.lab.audit.stored import first_page
 from blindpress.lab.reproduce import deepnc
-from blindpress.schemes.deepnc import channel
+from blindpress.schemes.deepnc import channel, mix
 from blindpress.schemes.deepnc.owner import shrink
 
 
@@ -37,13 +37,25 @@ def test_a_search_breaks_the_mix(key, tmp_path, variance, floor_db):
     assert psnr_db(shrink(picture, 4), found.picture, 1) > floor_db
 
 
+def test_in_noise_the_papers_own_equations_favour_an_alpha_that_is_too_high():
+    random = np.random.default_rng(0)
+    picture, reference = random.uniform(0.3, 0.7, (2, 100_000))
+
+    def errors(variance):
+        received = mix.mix(picture, reference, 0.3) + random.normal(0, variance**0.5, picture.shape)
+        return [np.mean((mix.unmix(received, reference, alpha) - picture) ** 2) for alpha in (0.2, 0.3, 0.4)]
+
+    assert (np.argmin(errors(0)), np.argmin(errors(0.002))) == (1, 2)
+
+
 def test_the_pad_shows_nothing(key):
     picture = tiles(0)
     seen = deepnc_leaks.without_the_pad(*intercepted(bp.encrypt(picture, key, scheme="deepnc")))
     assert abs(np.corrcoef(seen.ravel(), shrink(picture, 4).ravel())[0, 1]) < 0.08
 
 
-def test_every_figure_is_drawn_from_stand_ins(tmp_path):
+def test_every_figure_is_drawn_from_stand_ins(tmp_path, caplog):
+    caplog.set_level("INFO", "blindpress")
     report = deepnc.run(None, tmp_path, 1)
     assert [figure.picture.stem for figure in report.figures] == [*(f"figure{n}" for n in range(3, 7)), "pad", "views"]
     for figure in report.figures:
@@ -52,8 +64,10 @@ def test_every_figure_is_drawn_from_stand_ins(tmp_path):
     with (tmp_path / "pad.csv").open() as file:
         scores = {(row["listener"], float(row["variance"])): float(row["psnr_db"]) for row in csv.DictReader(file)}
     assert scores["Bob, pad", 0.1] > scores["Bob", 0.1] > scores["Eve, pad", 0.1]
-    (verdict,) = (finding for finding in report.findings if "Of the paper's 10 figures" in finding)
-    assert "Bob's largest lead" not in verdict
+    verdicts = {comparison.quantity: comparison.holds for comparison in report.comparisons}
+    assert (verdicts["Bob's largest lead over Eve"], verdicts["Bob's gain from each step up in alpha"]) == (False, True)
+    assert None not in verdicts.values()
+    assert "figure3: 0 of 40 done" in caplog.messages
     assert "stand-ins" in report.findings[0]
 
 

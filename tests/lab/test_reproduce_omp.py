@@ -23,7 +23,11 @@ def test_every_figure_is_drawn_from_a_stand_in(tmp_path):
         with Image.open(figure.picture) as picture:
             assert picture.width > 300
     with (tmp_path / "figure8.csv").open() as file:
-        models = {(row["method"], row["paper_ratio"]): row for row in csv.DictReader(file)}
+        *rows, _, by_the_paper = csv.DictReader(file)
+    models = {(row["method"], row["paper_ratio"]): row for row in rows}
+    assert float(by_the_paper["ratio_of_atoms"]) == pytest.approx(0.049, rel=0.02)
+    assert float(by_the_paper["ratio"]) == pytest.approx(0.049 * 256 / 64, rel=0.02)
+    assert [comparison.holds for comparison in report.comparisons[:4]] == [True] * 4
     for ratio in "0.049", "0.375":
         secure, plain = models["secure OMP", ratio], models["OMP", ratio]
         assert float(secure["psnr_db"]) == pytest.approx(float(plain["psnr_db"]), abs=0.01)

@@ -29,7 +29,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> None:
+    from blindpress.lab import charts
     from blindpress.lab.reproduce.html import render
+    from blindpress.lab.reproduce.report import COLUMNS
 
     if arguments.data and not arguments.data.is_dir():
         raise UsageError(f"{files.quoted(arguments.data)} is not a folder", "give the folder that holds the pictures")
@@ -46,8 +48,9 @@ def run(arguments: argparse.Namespace) -> None:
         report = module.run(arguments.data, folder, arguments.threads)
         reports.append(report)
         print(f"{report.title}\n{report.citation}\n")
-        rows = [(row.quantity, row.paper, row.ours) for row in report.comparisons]
-        console.print_table([("", "paper", "ours"), *rows], text_columns=3)
+        rows = [comparison.cells for comparison in report.comparisons]
+        charts.save_table(folder / "comparison.csv", [dict(zip(COLUMNS, row, strict=True)) for row in rows])
+        console.print_table([COLUMNS, *rows], text_columns=len(COLUMNS))
         print("", *(f"- {files.printable(finding)}" for finding in report.findings), "", sep="\n", flush=True)
     if arguments.paper == "all":
         with files.create(output / "report.html", force=arguments.force) as file:

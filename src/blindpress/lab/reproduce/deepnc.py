@@ -1,8 +1,9 @@
 """``reproduce deepnc``: Figures 3 to 6 of Vien, Nguyen and Nguyen, and which of their claims hold."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 from blindpress.errors import UsageError
 from blindpress.files import quoted
@@ -12,6 +13,7 @@ from blindpress.lab.reproduce import deepnc_figures
 from blindpress.lab.reproduce.deepnc_figures import ALPHAS, EVES, UPSCALERS, VARIANCES
 from blindpress.lab.reproduce.deepnc_link import ALPHA_ERROR, Link, Listener, Picture, Trial
 from blindpress.lab.reproduce.report import Comparison, Report
+from blindpress.lab.reproduce.steps import announced
 from blindpress.schemes.deepnc import references
 
 BOB, EVE = Listener.BOB, Listener.EVE
@@ -25,26 +27,17 @@ _PRIMER = (
 )
 
 
-@dataclass(frozen=True)
-class Claim:
-    quantity: str
-    paper_db: float
-    ours_db: float
-
-
 def run(data: Path | None, output: Path, threads: int | None) -> Report:
     """Write the figures and their CSV files into `output`. `data` holds Kodak's pictures, or else any photographs."""
     charts.require_matplotlib()
     store = _store(data) if data else _stand_ins()
     link = Link(store, threads)
-    figures, claims = deepnc_figures.draw(link, output), _claims(link)
-    comparisons = [Comparison(claim.quantity, f"{claim.paper_db} dB", f"{claim.ours_db:.1f} dB") for claim in claims]
-    charts.save_table(output / "comparison.csv", [vars(row) for row in comparisons])
+    figures, comparisons = deepnc_figures.draw(link, output), _figures(link) + _trends(link)
     findings = [
         f"{len(link.pictures)} pictures were sent, and one more was the reference. Compact networks stand in for DnCNN "
         f"and VDSR. Eve's alpha is {ALPHA_ERROR} too high; the paper's text gives no figure for her error.",
-        _verdict(claims),
-        *_trends(link),
+        f"A figure within {TOLERANCE_DB} dB of the paper's counts as reproduced.",
+        _luck_of_a_wrong_alpha(link),
         *_secrecy(link),
     ]
     if not data:
@@ -78,7 +71,7 @@ def _store(data: Path) -> list[Picture]:
     return [middle(references.read(path), MAX_SIDE) for path in paths[:MAX_PICTURES]]
 
 
-def _claims(link: Link) -> list[Claim]:
+def _figures(link: Link) -> list[Comparison]:
     def gap(first: Trial, second: Trial) -> float:
         return link.score(first) - link.score(second)
 
@@ -86,39 +79,68 @@ def _claims(link: Link) -> list[Claim]:
         return gap(Trial(BOB, variance, upscaler), Trial(EVE, variance, upscaler))
 
     largest = max(gap(Trial(BOB, noise), Trial(eve, noise, "bicubic")) for noise in VARIANCES for eve in EVES)
+    claims = [
+        ("Bob's largest lead over Eve", 32, largest),
+        ("Eve's loss from a wrong reference, no noise", 7, gap(Trial(EVE), Trial(Listener.EVE_FIRST))),
+        ("Bob's lead, network, variance 0.1", 3, lead(0.1, "network")),
+        ("Bob's lead, network, variance 0.2", 2, lead(0.2, "network")),
+        ("Bob's lead, bicubic, variance 0.1", 14, lead(0.1, "bicubic")),
+        ("Bob's lead, bicubic, variance 0.2", 13, lead(0.2, "bicubic")),
+        ("Eve's PSNR at alpha 0.5, variance 0.1", 14, link.score(Trial(EVE, 0.1))),
+        ("Eve's PSNR at alpha 0.7, variance 0.2", 14, link.score(Trial(EVE, 0.2, alpha=0.7))),
+        ("Bob's loss from scale 4 to 10, no noise", 4, gap(Trial(BOB), Trial(BOB, scale=10))),
+        ("Bob's loss from scale 4 to 10, variance 0.2", 1, gap(Trial(BOB, 0.2), Trial(BOB, 0.2, scale=10))),
+    ]
     return [
-        Claim("Bob's largest lead over Eve", 32, largest),
-        Claim("Eve's loss from a wrong reference, no noise", 7, gap(Trial(EVE), Trial(Listener.EVE_FIRST))),
-        Claim("Bob's lead, network, variance 0.1", 3, lead(0.1, "network")),
-        Claim("Bob's lead, network, variance 0.2", 2, lead(0.2, "network")),
-        Claim("Bob's lead, bicubic, variance 0.1", 14, lead(0.1, "bicubic")),
-        Claim("Bob's lead, bicubic, variance 0.2", 13, lead(0.2, "bicubic")),
-        Claim("Eve's PSNR at alpha 0.5, variance 0.1", 14, link.score(Trial(EVE, 0.1))),
-        Claim("Eve's PSNR at alpha 0.7, variance 0.2", 14, link.score(Trial(EVE, 0.2, alpha=0.7))),
-        Claim("Bob's loss from scale 4 to 10, no noise", 4, gap(Trial(BOB), Trial(BOB, scale=10))),
-        Claim("Bob's loss from scale 4 to 10, variance 0.2", 1, gap(Trial(BOB, 0.2), Trial(BOB, 0.2, scale=10))),
+        Comparison(quantity, f"{paper_db} dB", f"{ours_db:.1f} dB", abs(ours_db - paper_db) <= TOLERANCE_DB)
+        for quantity, paper_db, ours_db in claims
     ]
 
 
-def _verdict(claims: Sequence[Claim]) -> str:
-    close = [claim.quantity for claim in claims if abs(claim.ours_db - claim.paper_db) <= TOLERANCE_DB]
-    count = f"Of the paper's {len(claims)} figures, we reproduce {len(close)} to within {TOLERANCE_DB} dB"
-    return f"{count}: {'; '.join(close)}." if close else f"{count}."
+def _trends(link: Link) -> list[Comparison]:
+    """Test what the paper says holds everywhere, by the least of each difference."""
 
+    def gaps(pairs: Iterable[tuple[Trial, Trial]]) -> list[float]:
+        return [link.score(first) - link.score(second) for first, second in pairs]
 
-def _trends(link: Link) -> list[str]:
-    network, bicubic = ([link.score(Trial(BOB, noise, upscaler)) for noise in VARIANCES] for upscaler in UPSCALERS)
-    by_alpha = [link.score(Trial(BOB, 0.1, alpha=alpha)) for alpha in ALPHAS]
+    def lead(**settings: Any) -> tuple[Trial, Trial]:
+        return Trial(BOB, **settings), Trial(EVE, **settings)
+
+    noises, steps = (0.1, 0.2), list(itertools.pairwise(ALPHAS))
+    trends = {
+        "Bob's lead at any noise": gaps(lead(variance=noise, upscaler=by) for noise in VARIANCES for by in UPSCALERS),
+        "Bob's lead at any alpha": gaps(lead(variance=noise, alpha=alpha) for noise in noises for alpha in ALPHAS),
+        "The network's gain over bicubic at any noise": gaps(
+            (Trial(BOB, noise), Trial(BOB, noise, "bicubic")) for noise in VARIANCES
+        ),
+        "Bob's gain from each step down in noise": gaps(
+            (Trial(BOB, less), Trial(BOB, more)) for less, more in itertools.pairwise(VARIANCES)
+        ),
+        "Bob's gain from each step up in alpha": gaps(
+            (Trial(BOB, noise, alpha=more), Trial(BOB, noise, alpha=less)) for noise in noises for less, more in steps
+        ),
+    }
     return [
-        f"The network gains Bob {network[0] - bicubic[0]:+.2f} dB over bicubic without noise, and "
-        f"{network[-1] - bicubic[-1]:+.2f} dB at variance {VARIANCES[-1]}; the paper finds a gain in noise too.",
-        f"At variance 0.1, Bob goes from {by_alpha[0]:.1f} to {by_alpha[-1]:.1f} dB as alpha goes from {ALPHAS[0]} to "
-        f"{ALPHAS[-1]}; the paper has him gain.",
+        Comparison(name, "above 0", f"{min(db):.1f} to {max(db):.1f} dB", min(db) > 0) for name, db in trends.items()
     ]
+
+
+def _luck_of_a_wrong_alpha(link: Link) -> str:
+    bob, high, low = (
+        link.score(Trial(listener, 0.2, alpha=0.3, alpha_error=error))
+        for listener, error in ((BOB, ALPHA_ERROR), (EVE, ALPHA_ERROR), (EVE, -ALPHA_ERROR))
+    )
+    return (
+        "Where Eve beats Bob in Figure 5, that is the method. Unmixing divides the noise by alpha, so an alpha that is "
+        "too high divides it by more, at the price of a little of the reference. At alpha 0.3 and variance 0.2, Bob "
+        f"has {bob:.1f} dB, an Eve who is {ALPHA_ERROR} too high {high:.1f}, and one who is as much too low "
+        f"{low:.1f}. The paper's equation (6) allows either sign."
+    )
 
 
 def _secrecy(link: Link) -> list[str]:
-    searches = [link.search(index, Trial(EVE, noise)) for index in range(len(link.pictures)) for noise in VARIANCES]
+    cases = announced(list(itertools.product(range(len(link.pictures)), VARIANCES)), "Eve's search")
+    searches = [link.search(index, Trial(EVE, noise)) for index, noise in cases]
     found = sum(reference is link.store[-1] for reference, _ in searches)
     against_pad = max(link.score(Trial(Listener.EVE_PAD, noise)) for noise in VARIANCES)
     return [

@@ -9,6 +9,7 @@ from blindpress.images.quality import psnr_db
 from blindpress.lab import charts
 from blindpress.lab.reproduce.deepnc_link import Link, Listener, Trial
 from blindpress.lab.reproduce.report import Figure
+from blindpress.lab.reproduce.steps import announced
 from blindpress.lab.sheet import Panel, save_grid
 
 VARIANCES = (0.0, 0.01, 0.05, 0.1, 0.2)
@@ -28,6 +29,8 @@ def draw(link: Link, output: Path) -> list[Figure]:
     def chart(name: str, caption: str, curves: Mapping[str, Trial], axis: str = "variance") -> Figure:
         label, points = _AXES[axis]
         trials = {name: [replace(trial, **{axis: point}) for point in points] for name, trial in curves.items()}
+        for trial in announced([trial for row in trials.values() for trial in row], name):
+            link.score(trial)
         figure = Figure(caption, output / f"{name}.png", output / f"{name}.csv")
         lines = {name: (points, [link.score(trial) for trial in row]) for name, row in trials.items()}
         charts.save_chart(figure.picture, lines, xlabel=label, ylabel="PSNR, dB")

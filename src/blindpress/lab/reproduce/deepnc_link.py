@@ -41,6 +41,7 @@ class Trial:
     upscaler: str = "network"
     alpha: float = 0.5
     scale: int = 4
+    alpha_error: float = ALPHA_ERROR
 
 
 class Link:
@@ -94,7 +95,7 @@ class Link:
             return self.store[-1], trial.alpha
         others = [picture for place, picture in enumerate(self.pictures) if place != index]
         wrong = {Listener.EVE_FIRST: others[-1], Listener.EVE_SECOND: others[-2]}
-        return wrong.get(trial.listener, self.store[-1]), trial.alpha + ALPHA_ERROR
+        return wrong.get(trial.listener, self.store[-1]), trial.alpha + trial.alpha_error
 
     def _send_mix(self, index: int, variance: float, alpha: float, scale: int) -> tuple[Floats, Floats]:
         small = self._small(index, scale)

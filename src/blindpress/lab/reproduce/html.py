@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from html import escape
 from pathlib import Path
 
-from blindpress.lab.reproduce.report import Figure, Report
+from blindpress.lab.reproduce.report import COLUMNS, Figure, Report
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -40,16 +40,18 @@ def render(reports: Sequence[Report]) -> str:
 
 def _section(number: int, report: Report) -> str:
     findings = "".join(f"<li>{escape(finding)}</li>\n" for finding in report.findings)
-    rows = "".join(
-        f"<tr><td>{escape(row.quantity)}</td><td>{escape(row.paper)}</td><td>{escape(row.ours)}</td></tr>\n"
-        for row in report.comparisons
-    )
+    rows = _row("th", [column.capitalize() for column in COLUMNS])
+    rows += "".join(_row("td", comparison.cells) for comparison in report.comparisons)
     return (
         f'<section id="paper{number}">\n<h2>{escape(report.title)}</h2>\n<cite>{escape(report.citation)}</cite>\n'
         f"<p>{escape(report.primer)}</p>\n<h3>Findings</h3>\n<ul>\n{findings}</ul>\n<h3>Beside the paper</h3>\n"
-        f"<table>\n<tr><th>Quantity</th><th>Paper</th><th>Ours</th></tr>\n{rows}</table>\n"
+        f"<table>\n{rows}</table>\n"
         f"{''.join(map(_figure, report.figures))}</section>\n"
     )
+
+
+def _row(tag: str, cells: Sequence[str]) -> str:
+    return f"<tr>{''.join(f'<{tag}>{escape(cell)}</{tag}>' for cell in cells)}</tr>\n"
 
 
 def _figure(figure: Figure) -> str:

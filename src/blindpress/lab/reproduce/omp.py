@@ -10,9 +10,11 @@ from blindpress.files import quoted
 from blindpress.lab import charts, samples
 from blindpress.lab.pictures import read_grey_square
 from blindpress.lab.reproduce import omp_images, omp_synthetic
+from blindpress.lab.reproduce.omp_images import OF_PIXELS
 from blindpress.lab.reproduce.report import Comparison, Report
 
 _SIDE = 256
+_TOLERANCE_DB = 1
 _PRIMER = (
     "Orthogonal matching pursuit (OMP) writes a signal as a few atoms of a dictionary. The owner turns both by a "
     "secret rotation, which changes no inner product, so a relay finds the same coefficients without the key. A "
@@ -28,18 +30,13 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
     trials = omp_synthetic.run_trials(threads)
     figure8, models = omp_images.sparse_models(picture, output, threads)
     leak_figure, leaks = omp_images.leaks(picture, output)
-    comparisons = omp_synthetic.comparisons(trials) + [
-        Comparison(
-            f"{name} at ratio {model.paper_ratio}, {model.method}",
-            f"{omp_images.PAPER_DB[model.paper_ratio]} dB" if model.method.endswith("OMP") else "not given",
-            f"{model.psnr_db:.2f} dB",
-        )
-        for model in models
-    ]
-    charts.save_table(output / "comparison.csv", [vars(row) for row in comparisons])
+    comparisons = omp_synthetic.comparisons(trials) + _model_rows(name, models)
     findings = [
-        "The sparsity ratio here is a patch's atoms over its 64 pixels. The dictionary has 1,024 atoms and was trained "
-        "on other pictures; the paper's text does not give the size of its own.",
+        "Our sparsity ratio departs from the paper's definition. The paper divides a patch's atoms by the size of the "
+        "dictionary, which it does not give. Its ratio of 0.375 would then be 96 of 256 atoms, or 384 of our 1,024, "
+        "and 64 already give a patch exactly. So we divide by the patch's 64 pixels, and show its definition too.",
+        f"A PSNR within {_TOLERANCE_DB} dB counts as reproduced. Our dictionary was trained on other pictures, and a "
+        "smoother copy of the picture than the paper's would raise the figure at the higher ratio most.",
         "Without the key, the relay rebuilds the paper's ciphertext to "
         + ", ".join(f"{score:.1f} dB from {method}" for method, score in leaks["paper"].items())
         + ".",
@@ -64,6 +61,20 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
         findings=findings,
         primer=_PRIMER,
     )
+
+
+def _model_rows(name: str, models: list[omp_images.Model]) -> list[Comparison]:
+    rows = []
+    for model in models:
+        quantity, ours = f"{name} at {model.paper_ratio} {model.definition}, {model.method}", f"{model.psnr_db:.2f} dB"
+        paper_db = omp_images.PAPER_DB[model.paper_ratio]
+        if model.method.endswith(("OMP", "cosines")):
+            rows.append(Comparison(quantity, f"{paper_db} dB", ours, abs(model.psnr_db - paper_db) <= _TOLERANCE_DB))
+        else:
+            rows.append(Comparison(quantity, "not given", ours))
+    scores = {(model.method, model.paper_ratio): model.psnr_db for model in models if model.definition == OF_PIXELS}
+    gap = max(abs(scores["OMP", ratio] - scores["secure OMP", ratio]) for ratio in omp_images.PAPER_DB)
+    return [*rows, Comparison(f"{name}: secure OMP's PSNR less OMP's", "0", f"{gap:.3f} dB", gap < 0.01)]
 
 
 def _barbara(data: Path) -> NDArray[np.uint8]:

@@ -13,6 +13,7 @@ from blindpress.lab import charts
 from blindpress.lab.audit import sparse_leaks
 from blindpress.lab.audit.stored import first_page
 from blindpress.lab.reproduce.report import Figure
+from blindpress.lab.reproduce.steps import announced
 from blindpress.lab.sheet import Panel, save_grid
 from blindpress.owner.recipes import encrypt
 from blindpress.sparse import (
@@ -27,16 +28,23 @@ from blindpress.sparse import (
 
 PAPER_DB = {0.049: 29.58, 0.375: 39.12}
 SIZE = 64
+OF_PIXELS, OF_ATOMS = "of the 64 pixels", "of the atoms"
 VARIANTS = ("paper", "shuffled")
 
 
 @dataclass(frozen=True)
 class Model:
-    """One sparse model of the picture. `ratio` is the mean number of atoms in a patch, over its 64 pixels."""
+    """One sparse model of the picture, which aims at `paper_ratio` by one `definition`.
+
+    `ratio` is the mean number of atoms in a patch over its 64 pixels, and `ratio_of_atoms` that number over the size
+    of the dictionary, as the paper defines it.
+    """
 
     method: str
+    definition: str
     paper_ratio: float
     ratio: float
+    ratio_of_atoms: float
     tolerance: float
     psnr_db: float
 
@@ -65,21 +73,25 @@ def sparse_models(picture: NDArray[np.uint8], output: Path, threads: int | None)
     """Draw Figure 8, at one tolerance for all patches. The means are not taken out: the flat atom counts."""
     rotation, trained, patches = secure_rotation(), trained_dictionary(), to_patches(picture).T.astype(np.float64)
     skew = np.random.default_rng(1).standard_normal((SIZE, SIZE)) / SIZE**0.5
-    methods = {
+    methods: dict[str, tuple[NDArray[Any], NDArray[Any], bool]] = {
         "OMP": (np.eye(SIZE), trained, False),
         "secure OMP": (rotation, trained, False),
         "non-unitary transform": (skew, trained, False),
         "secure, order-recursive": (rotation, trained, True),
         "secure, 256 cosines": (rotation, overcomplete_dct(), False),
     }
+    cases = [(ratio, OF_PIXELS, method) for ratio in PAPER_DB for method in methods]
+    cases += [(min(PAPER_DB), OF_ATOMS, method) for method in ("secure OMP", "secure, 256 cosines")]
     models, sheet = [], []
-    for ratio in PAPER_DB:
-        for method, (matrix, atoms, order_recursive) in methods.items():
-            coder, signals = Coder(matrix @ atoms), matrix @ patches
-            tolerance, codes = _at_ratio(coder, signals, ratio, order_recursive=order_recursive, threads=threads)
-            near = np.rint(from_patches((atoms @ codes).T, *picture.shape)).clip(0, 255)
-            models.append(Model(method, ratio, codes.nnz / patches.size, tolerance, psnr_db(picture, near, 255)))
-            sheet.append(Panel(method, f"ratio {models[-1].ratio:.3f}, {models[-1].psnr_db:.2f} dB", near))
+    for ratio, definition, method in announced(cases, "figure 8"):
+        matrix, atoms, order_recursive = methods[method]
+        coder, signals, fullness = Coder(matrix @ atoms), matrix @ patches, atoms.shape[1] / SIZE
+        aim = ratio * fullness if definition == OF_ATOMS else ratio
+        tolerance, codes = _at_ratio(coder, signals, aim, order_recursive=order_recursive, threads=threads)
+        near = np.rint(from_patches((atoms @ codes).T, *picture.shape)).clip(0, 255)
+        reached, score = codes.nnz / patches.size, psnr_db(picture, near, 255)
+        models.append(Model(method, definition, ratio, reached, reached / fullness, tolerance, score))
+        sheet.append(Panel(method, f"{ratio} {definition}, {score:.2f} dB", near))
     path, table = output / "figure8.png", output / "figure8.csv"
     save_grid(path, sheet, columns=len(methods))
     charts.save_table(table, [asdict(model) for model in models])
@@ -110,8 +122,8 @@ def leaks(picture: NDArray[np.uint8], output: Path) -> tuple[Figure, dict[str, d
 
 def _at_ratio(coder: Coder, signals: NDArray[np.float64], ratio: float, **rules: Any) -> tuple[float, Any]:
     """Bisect for the smallest tolerance whose sparsity ratio is at most `ratio`."""
-    tight, loose = 0.5, 4096.0
-    for _ in range(13):
+    tight, loose = 0.01, 4096.0
+    for _ in range(14):
         middle = (tight * loose) ** 0.5
         if coder.omp(signals, tolerance=middle, **rules).nnz > ratio * signals.size:
             tight = middle

@@ -14,6 +14,7 @@ SAMPLES, ATOMS = 30, 50
 CARDINALITIES = range(1, 11)
 TRIALS = 1000
 TOLERANCE = 1e-4
+_ROUNDING = 1e-9
 PLAIN, SECURE, SKEWED = "OMP", "secure OMP", "non-unitary transform"
 
 
@@ -81,13 +82,17 @@ def figures(trials: Trials, output: Path) -> list[Figure]:
 
 def comparisons(trials: Trials) -> list[Comparison]:
     total = len(CARDINALITIES) * TRIALS
+    same, difference = trials.same_supports(), trials.largest_difference()
     rows = [
-        Comparison("Trials where secure OMP has OMP's support", "all", f"{trials.same_supports():,} of {total:,}"),
-        Comparison("Largest difference in a coefficient", "0", f"{trials.largest_difference():.1e}"),
+        Comparison("Trials where secure OMP has OMP's support", "all", f"{same:,} of {total:,}", same == total),
+        Comparison("Largest difference in a coefficient", "0", f"{difference:.1e}", difference < _ROUNDING),
     ]
     for name, measure in ("Relative error", trials.relative_error), ("Support distance", trials.support_distance):
-        ours = " / ".join(f"{measure(method)[-1]:.3f}" for method in (PLAIN, SECURE, SKEWED))
-        rows.append(Comparison(f"{name} at 10 atoms: OMP / secure / non-unitary", "equal / equal / worse", ours))
+        plain, secure, skewed = (float(measure(method)[-1]) for method in (PLAIN, SECURE, SKEWED))
+        quantity, ours = f"{name} at 10 atoms: OMP / secure / non-unitary", f"{plain:.3f} / {secure:.3f} / {skewed:.3f}"
+        rows.append(
+            Comparison(quantity, "equal / equal / worse", ours, abs(plain - secure) < _ROUNDING < skewed - plain)
+        )
     return rows
 
 

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+COLUMNS = "quantity", "paper", "ours", "verdict"
+
 
 @dataclass(frozen=True)
 class Figure:
@@ -15,11 +17,18 @@ class Figure:
 
 @dataclass(frozen=True)
 class Comparison:
-    """One quantity as the paper gives it, and as we measured it."""
+    """One quantity as the paper gives it, and as we measured it. `holds` is None where the paper claims nothing."""
 
     quantity: str
     paper: str
     ours: str
+    holds: bool | None = None
+
+    @property
+    def cells(self) -> tuple[str, str, str, str]:
+        """The text under each of the `COLUMNS`."""
+        verdict = {True: "reproduced", False: "not reproduced", None: "no claim"}[self.holds]
+        return self.quantity, self.paper, self.ours, verdict
 
 
 @dataclass(frozen=True)
