@@ -1,27 +1,34 @@
-"""A real relay as a process, and a link in front of it that can be slow, drop, or lie."""
+"""A real relay as a process, and links in front of it that count, delay, drop, or lie."""
 
+import asyncio
 import contextlib
 import http.client
-import http.server
+import os
 import re
 import subprocess
 import threading
 import time
 from pathlib import Path
 
+import msgspec
+import websockets.sync.client
+import websockets.sync.server
 from support import COMMAND
+from websockets.exceptions import ConnectionClosed
 
 import blindpress as bp
+from blindpress.service.http import wire
 
 
 class Relay:
     """``blindpress serve`` on a free port of the loopback interface, with its files below `folder`."""
 
-    def __init__(self, folder, *flags, store=None, command=COMMAND):
+    def __init__(self, folder, *flags, store=None, command=COMMAND, port=0):
         self.folder, self.store, self.log = Path(folder), store or Path(folder, "store"), Path(folder, "log")
-        words = ["serve", "--store", self.store, "--tokens", self.folder / "tokens", "--port", 0, *flags]
+        words = ["serve", "--store", self.store, "--tokens", self.folder / "tokens", "--port", port, *flags]
         with self.log.open("w") as log:
-            self.process = subprocess.Popen([*command, *map(str, words)], stdout=log, stderr=log)
+            settings = os.environ | {"XDG_STATE_HOME": str(self.folder / "state")}
+            self.process = subprocess.Popen([*command, *map(str, words)], stdout=log, stderr=log, env=settings)
         while not (found := re.search(r"listening on (\S+:(\d+))\n", self.log.read_text())):
             assert self.process.poll() is None, self.log.read_text()
             time.sleep(0.05)
@@ -51,32 +58,108 @@ class Relay:
             return response.status, response.read(), response.headers
 
 
-@contextlib.contextmanager
-def meddler(relay, meddle):
-    """Give the URL of a proxy that passes each answer through ``meddle(path, question, answer)``.
+class Proxy:
+    """Carries TCP to a port of the loopback interface, and counts the bytes that go `up` and `down`.
 
-    The length that is announced stays the true one, so a shorter answer is a dropped link.
+    Once `budget` more bytes have gone down, it cuts that connection. While it `is_mute`, it swallows everything.
     """
 
-    class Handler(http.server.BaseHTTPRequestHandler):
-        protocol_version, disable_nagle_algorithm = "HTTP/1.1", True
+    def __init__(self, port, round_trip_s=0.0):
+        self._far_port, self._delay_s, self._writers = port, round_trip_s / 2, set()
+        self.up = self.down = self.connections = 0
+        self.budget, self.is_mute = None, False
+        self._loop = asyncio.new_event_loop()
+        self._server = self._loop.run_until_complete(asyncio.start_server(self._connect, "127.0.0.1", 0))
+        self.port = self._server.sockets[0].getsockname()[1]
+        self.url = f"http://127.0.0.1:{self.port}"
+        self._thread = threading.Thread(target=self._loop.run_forever, daemon=True)
+        self._thread.start()
 
-        def forward(self):
-            question = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-            status, answer, headers = relay.request(self.command, self.path, question, None, **self.headers)
-            changed = meddle(self.path, question, answer)
-            self.send_response_only(status)
-            self.send_header("ETag", headers.get("ETag", '""'))
-            self.send_header("Content-Length", max(len(answer), len(changed)))
-            self.end_headers()
-            self.wfile.write(changed)
-            self.close_connection = len(changed) < len(answer)
+    def __enter__(self):
+        return self
 
-        do_GET = do_PUT = do_POST = forward
+    def __exit__(self, *_):
+        asyncio.run_coroutine_threadsafe(self._finish(), self._loop).result()
+        self._loop.call_soon_threadsafe(self._loop.stop)
+        self._thread.join()
+        self._loop.close()
 
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
-        try:
-            yield f"http://127.0.0.1:{server.server_port}"
-        finally:
-            server.shutdown()
+    def cut(self):
+        self._loop.call_soon_threadsafe(lambda: [writer.transport.abort() for writer in list(self._writers)])
+
+    async def _finish(self):
+        self._server.close()
+        self.cut()
+        await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()}, return_exceptions=True)
+
+    async def _connect(self, reader, writer):
+        self.connections += 1
+        with contextlib.closing(writer), contextlib.suppress(OSError):
+            far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._far_port)
+            self._writers |= {writer, far_writer}
+            await asyncio.gather(self._carry(reader, far_writer, "up"), self._carry(far_reader, writer, "down"))
+            self._writers -= {writer, far_writer}
+
+    async def _carry(self, reader, writer, way):
+        line = asyncio.Queue()
+
+        async def deliver():
+            while (item := await line.get())[1]:
+                await asyncio.sleep(item[0] - time.monotonic())
+                if not writer.is_closing():
+                    writer.write(item[1])
+            writer.close()
+
+        delivery, is_cut = asyncio.create_task(deliver()), False
+        with contextlib.suppress(OSError):
+            while not is_cut and (data := await reader.read(1 << 20)):
+                if way == "down" and self.budget is not None:
+                    data, is_cut = data[: self.budget], len(data) >= self.budget
+                    self.budget = None if is_cut else self.budget - len(data)
+                if not self.is_mute:
+                    setattr(self, way, getattr(self, way) + len(data))
+                    line.put_nowait((time.monotonic() + self._delay_s, data))
+        line.put_nowait((0, b""))
+        await delivery
+
+
+@contextlib.contextmanager
+def meddler(relay, meddle):
+    """Give the URL of a link that passes the end of each answer through ``meddle(page, stage, answer)``."""
+
+    def pass_down(far, near, pages, stages):
+        with contextlib.suppress(ConnectionClosed):
+            for message in far:
+                parcels = []
+                for channel, kind, body in wire.parcels(message):
+                    if kind == wire.Down.LAST and channel in stages:
+                        body = meddle(pages[channel], stages.pop(channel), body)
+                    parcels.append(wire.parcel(channel, kind, body))
+                near.send(b"".join(parcels))
+
+    def pass_up(near):
+        pages, stages, token = {}, {}, {"Authorization": near.request.headers["Authorization"]}
+        address = f"ws://127.0.0.1:{relay.port}{wire.LINK_PATH}"
+        with websockets.sync.client.connect(address, additional_headers=token, proxy=None) as far:
+            threading.Thread(target=pass_down, args=(far, near, pages, stages), daemon=True).start()
+            with contextlib.suppress(ConnectionClosed):
+                for message in near:
+                    for channel, kind, body in wire.parcels(message):
+                        if kind == wire.Up.SUBJECT and body:
+                            pages[channel] = msgspec.msgpack.decode(body, type=wire.Subject).page
+                        elif kind == wire.Up.QUESTION:
+                            stages[channel] = body[0]
+                    far.send(message)
+
+    with websockets.sync.server.serve(pass_up, "127.0.0.1", 0) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
+def until(condition, seconds=120):
+    """Wait for something that another process or thread does."""
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline
+        time.sleep(0.05)
+    return found

@@ -1,25 +1,32 @@
 """The server as a process: its rights, its names, its limits, and what survives it."""
 
+import contextlib
 import datetime
 import io
 import ipaddress
 import json
+import re
+import shutil
 import socket
 import stat
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
-import msgspec
 import numpy as np
 import pytest
 from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
-from relays import Relay
+from prometheus_client.parser import text_string_to_metric_families
+from relays import Proxy, Relay, until
 from support import flipped, take_apart
 
 import blindpress as bp
 from blindpress.container.receipts import read_receipt, write_receipt
+from blindpress.schemes.layered.feedback.asks import Ask, encode
+from blindpress.service.http import wire
+
+ROLES = "read", "write", "camera"
 
 
 @pytest.fixture(scope="module")
@@ -34,25 +41,114 @@ def plain(scan, key):
     return bp.encrypt(scan, key, offers="none")
 
 
-def test_every_route_but_the_documentation_needs_a_token(relay, sealed):
-    relay.request("PUT", "/v1/objects/guarded.blind", sealed)
+def test_each_token_opens_only_its_routes(relay, sealed):
     status, body, _ = relay.request("GET", "/openapi.json", right=None)
     routes = [(method.upper(), path) for path, methods in json.loads(body)["paths"].items() for method in methods]
-    assert (status, len(routes), relay.request("GET", "/docs", right=None)[0]) == (200, 7, 200)
+    routes += [("PUT", "/v1/objects/{name}?replace=true")]
+    routes.remove(("GET", "/health"))
+    assert (status, len(routes), relay.request("GET", "/health", right=None)[0]) == (200, 8, 200)
     assert "Stored" in json.loads(body)["components"]["schemas"]
     for method, path in routes:
         path = path.replace("{name}", "guarded.blind")
         assert relay.request(method, path, right=None)[0] == 401
         assert relay.request(method, path, right=None, Authorization="Bearer é" + "x" * 40)[0] == 401
-        writes = method == "PUT" or "receipts" in path
-        assert (relay.request(method, path, right="read")[0] == 403) == writes
+        allowed = {right for right in ROLES if relay.request(method, path, right=right)[0] != 403}
+        adds = method == "PUT" and "replace" not in path
+        assert allowed == {"write", "read" if method == "GET" else "camera" if adds else "write"}
 
 
-def test_tokens_are_private_and_never_printed(relay):
-    for right in "read", "write":
+def test_a_camera_can_only_add_over_the_link_too(relay, plain, sealed, key):
+    receipt, id_ = bp.receipt(plain, key), bytes.fromhex(bp.info(plain).id)
+    with relay.client("camera") as camera, relay.client("read") as reader, relay.client() as writer:
+        assert camera.push(plain, "camera").changed
+        for forbidden in (
+            lambda: camera.push(sealed, "camera", force=True),
+            lambda: camera.send_receipt(receipt, "camera"),
+            lambda: camera.delete("camera"),
+            lambda: camera.pull("camera", key),
+            lambda: camera.info("camera"),
+            lambda: ask(camera, wire.Subject("camera.blind", id_), [Ask(0, 8)]),
+            lambda: next(camera.watch()),
+            camera.objects,
+            lambda: reader.push(sealed, "reader"),
+            lambda: reader.delete("camera"),
+        ):
+            with pytest.raises(bp.RelayError, match="may only"):
+                forbidden()
+        writer.send_receipt(receipt, "camera")
+        assert not camera.push(plain, "camera").changed
+    assert not json.loads(relay.request("PUT", "/v1/objects/camera.blind", plain, "camera")[1])["changed"]
+    assert (relay.store / "camera.blind").read_bytes() == bp.compress(plain, receipt=receipt)
+
+
+def test_tokens_are_private_and_no_line_of_the_log_has_one(relay):
+    for right in ROLES:
+        token = relay.token_file(right).read_text().strip()
+        relay.request("GET", f"/v1/info/{token}%0aforged.blind?token={token}", right=right)
+        assert until(lambda right=right: f'{right} GET "/v1/info/<token>\\nforged.blind" 40' in relay.log.read_text())
         assert stat.S_IMODE(relay.token_file(right).stat().st_mode) == 0o600
-        assert relay.token_file(right).read_text().strip() not in relay.log.read_text()
+        assert token not in relay.log.read_text()
     assert relay.url.startswith("http://127.0.0.1:")
+
+
+def test_the_documentation_loads_nothing(relay):
+    status, page, headers = relay.request("GET", "/docs", right=None)
+    assert (status, b"DELETE /v1/objects/{name}" in page) == (200, True)
+    assert not re.search(rb"<script|<link|src=|//", page)
+    assert "default-src 'none'" in headers["Content-Security-Policy"]
+
+
+def test_a_deleted_file_does_not_come_back_by_itself(relay, sealed, plain):
+    with relay.client() as writer, relay.client("camera") as camera:
+        camera.push(sealed, "gone/deep/a")
+        with pytest.raises(bp.FileAccessError, match="not deleted"):
+            writer.delete("gone/deep/a", id=bytes.fromhex(bp.info(plain).id))
+        assert [relay.request("DELETE", "/v1/objects/gone/deep/a.blind")[0] for _ in range(2)] == [204, 404]
+        before = camera.traffic.sent_bytes
+        assert camera.push(sealed, "gone/deep/a").deleted
+        assert camera.traffic.sent_bytes - before < 200
+        assert json.loads(relay.request("PUT", "/v1/objects/gone/deep/a.blind", sealed)[1])["deleted"]
+        assert not (relay.store / "gone").exists()
+        assert camera.push(plain, "gone/deep/a").changed  # Another file may have the name.
+        assert writer.push(sealed, "gone/deep/a", force=True).changed
+
+        camera.push(bp.compress(sealed, offer="half"), "gone/preview")
+        writer.delete("gone/preview")
+        assert camera.push(sealed, "gone/preview").changed  # The preview did not stand in for it.
+
+
+def test_a_file_that_the_relay_holds_does_not_cross_again(relay, sealed, plain):
+    for name, file in ("measured", sealed), ("unmeasured", plain):
+        with relay.client() as first, relay.client() as second:
+            assert (first.push(file, name).changed, second.push(file, name).changed) == (True, False)
+        assert second.traffic.sent_bytes < 500 < len(file) < first.traffic.sent_bytes
+
+
+def test_quota_metrics_and_limits_on_connections(tmp_path, plain):
+    flags = "--quota", 2 * len(plain), "--max-connections", 3, "--idle", 1
+    with Relay(tmp_path, *flags) as relay, relay.client(patience_s=60) as client:
+        client.push(plain, "a")
+        client.push(plain, "b")
+        with pytest.raises(bp.RelayError, match="quota"):
+            client.push(plain, "c")
+        assert client.traffic.sent_bytes < 2.5 * len(plain)
+        assert relay.request("PUT", "/v1/objects/c.blind", plain)[0] == 507
+        client.delete("a")
+        client.push(plain, "c")
+        families = text_string_to_metric_families(relay.request("GET", "/metrics", right="read")[1].decode())
+        found = {(each.name, *each.labels.values()): each.value for family in families for each in family.samples}
+        assert (found["blindpress_objects",], found["blindpress_stored_bytes",]) == (2, 2 * len(plain))
+        assert found["blindpress_requests_total", "announce", "507"] == 1
+
+        with contextlib.ExitStack() as stack:
+            idle = [stack.enter_context(socket.create_connection(("127.0.0.1", relay.port), 60)) for _ in range(5)]
+            idle[0].sendall(b"GET /health HT")
+            answers = [each.makefile("rb").read()[:12] for each in idle]  # Each ends when the relay hangs up.
+        assert (answers[0], answers[-1]) == (b"", b"HTTP/1.1 503")
+        assert until(lambda: 'link "/v1/link" 101' in relay.log.read_text())  # The idle link has been closed too,
+        assert len(client.objects()) == 2  # and is opened again.
+        shutil.rmtree(relay.store)
+        assert relay.request("GET", "/health", right=None)[0] == 503
 
 
 def test_an_upload_with_offers_is_compressed_and_serves_each_of_them(relay, sealed, small):
@@ -109,19 +205,38 @@ def test_only_whole_files_within_the_cap_are_stored(relay, small):
     assert relay.request("GET", path)[0] == 404
 
 
+def ask(client, subject, asks, stage=2, spelled=None):
+    with client._link.channel(subject) as channel:
+        size = sum(each.answer_bytes for each in asks)
+        return channel.ask(stage, lambda memory: spelled or encode(asks, memory), size)
+
+
 def test_questions_are_checked(relay, plain):
     relay.request("PUT", "/v1/objects/asked.blind", plain)
-    right = bytes.fromhex(bp.info(plain).id)
-
-    def status(*asks, id_=right, page=0, stage=2):
-        return relay.request("POST", "/v1/syndromes/asked.blind", msgspec.msgpack.encode([id_, page, stage, asks]))[0]
-
-    assert status([0, 1000, 0, 20], [3, 77, 0, 0]) == 200
-    assert {status([1 << 60, 8, 0, 0]), status([0, 64, 0, 99]), status([0, 64, 5, 4])} == {400}
-    assert {status([-1, 8, 0, 0]), status([0, 0, 0, 0]), status([0, 1 << 17, 0, 9]), status("ask")} == {422}
-    assert {status(id_=bytes(32)), status(page=1), status(stage=6)} == {409}
-    assert status(*[[0, 8, 0, 0]] * 40_000) == status(*[[0, 1 << 16, 0, 0]] * 5000) == 413
+    page = wire.Subject("asked.blind", bytes.fromhex(bp.info(plain).id))
+    with relay.client() as client:
+        for kind, subject, asks, options in [
+            *(
+                (bp.UsageError, page, [each], {})
+                for each in [Ask(1 << 40, 8), Ask(-8, 8), Ask(0, 64, 0, 99), Ask(0, 0)]
+            ),
+            (bp.DamagedError, page, [], {"spelled": b"\xff\xff"}),
+            (bp.FileAccessError, wire.Subject(page.name, bytes(32)), [], {}),
+            (bp.OfferError, wire.Subject(page.name, page.id, 1), [], {}),
+            (bp.OfferError, page, [], {"stage": 6}),
+            (bp.LimitError, page, [Ask(0, 8)] * 5000, {}),
+            (bp.LimitError, page, [Ask(0, 1 << 16)] * 1000, {}),
+        ]:
+            with pytest.raises(kind):
+                ask(client, subject, asks, **options)
+        assert len(ask(client, page, [Ask(0, 1000, 0, 20), Ask(1003, 77)])) == 30
     assert relay.request("GET", "/v1/objects/asked.blind?bpp=much")[0] == 400
+
+
+def test_an_upload_past_the_cap_is_refused_before_it_is_sent(relay, key):
+    with relay.client() as client, pytest.raises(bp.LimitError, match="--max-bytes"):
+        client.push(bp.encrypt(np.random.default_rng(0).bytes(200_000), key), "large")
+    assert client.traffic.sent_bytes < 500
 
 
 def test_only_the_right_receipt_and_token_cut_a_copy(relay, plain, scan, key):
@@ -202,9 +317,11 @@ def test_a_store_on_s3(tmp_path, s3_url, plain, scan, key):
         for _ in range(2):
             assert np.array_equal(client.pull("a/page", key, cut=True), scan)
         assert [(each.name, each.bytes < len(plain) / 2) for each in client.objects()] == [("a/page.blind", True)]
+        client.delete("a/page")
+        assert client.objects() == []
 
 
-def test_https_is_served_and_its_certificate_checked(tmp_path, monkeypatch):
+def test_https_is_served_and_its_certificate_checked(tmp_path, monkeypatch, key):
     secret, now = ec.generate_private_key(ec.SECP256R1()), datetime.datetime.now(datetime.UTC)
     name, day = x509.Name.from_rfc4514_string("CN=relay"), datetime.timedelta(1)
     builder = x509.CertificateBuilder(name, name, secret.public_key(), 1, now - day, now + day)
@@ -218,8 +335,11 @@ def test_https_is_served_and_its_certificate_checked(tmp_path, monkeypatch):
         with relay.client() as client, pytest.raises(bp.RelayError, match="CERTIFICATE_VERIFY_FAILED"):
             client.objects()
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert"))
-        with relay.client() as client:
-            assert client.objects() == []
+        with Proxy(relay.port) as proxy:
+            with relay.client(url=proxy.url.replace("http", "https")) as client:
+                assert client.push(bp.encrypt(np.random.default_rng(0).bytes(3_000_000), key), "large").changed
+                assert client.pull("large", key).exact
+            assert (client.traffic.sent_bytes, client.traffic.received_bytes) == (proxy.up, proxy.down)
 
 
 def test_a_server_that_cannot_start_says_why(relay, desk, command):

@@ -53,7 +53,8 @@ def record(page):
         return found
 
     def exchange(index, question, _):
-        return relay.answer(lambda offset, size: stored[index][offset : offset + size], len(stored[index]), question)
+        data = stored[index]
+        return relay.answer(lambda offset, size: data[offset : offset + size], len(data), question({}), {})
 
     plan = page.plan
     outline = StoredPage(plan.layout.geometry, plan.generation.digest, plan.parameters, list(map(summary, sections)))

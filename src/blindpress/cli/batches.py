@@ -4,6 +4,7 @@ import argparse
 import collections
 import contextlib
 import sys
+from collections.abc import Generator
 
 import msgspec
 
@@ -37,28 +38,33 @@ def wanted(arguments: argparse.Namespace, *, json_for_one: bool = False) -> bool
 
 def run(arguments: argparse.Namespace, job: Job) -> int:
     """Report each failure as it comes, then a summary."""
-    from tqdm import tqdm
-
     from blindpress.service.batch import run_batch
 
     target, force = getattr(arguments, "output", None), getattr(arguments, "force", False)
     if target == PIPE:
         raise UsageError("the files of a folder cannot go to standard output", "pass -o FOLDER")
     settings = {"exclude": arguments.exclude or (), "threads": arguments.threads, "scheduler": arguments.scheduler}
-    outcomes = run_batch(job, arguments.input, target, force=force, **settings)
+    totals = report(run_batch(job, arguments.input, target, force=force, **settings), as_json=arguments.json)
+    if totals["failed"] or not (totals["done"] or totals["skipped"] or totals["salvaged"]):
+        return console.EXIT_FAILED
+    return console.EXIT_SALVAGED if totals["salvaged"] else 0
+
+
+def report(outcomes: Generator[Outcome, None, None], *, as_json: bool) -> collections.Counter[str]:
+    """Print each failure as it comes, then a summary. Return how many outcomes had each status."""
+    from tqdm import tqdm
+
     totals: collections.Counter[str] = collections.Counter()
     with contextlib.closing(outcomes):
         for outcome in tqdm(outcomes, unit=" files", disable=not sys.stderr.isatty(), leave=False):
             totals.update({outcome.status: 1, "read": outcome.input_bytes or 0, "written": outcome.output_bytes or 0})
             totals[outcome.fidelity or ""] += 1
-            _report(outcome, arguments.json)
+            _report(outcome, as_json)
     sizes = f" ({totals['read']:,} bytes to {totals['written']:,})" if totals["written"] else ""
     others = [f"{totals[status]:,} {label}" for status, label in _LABELS.items() if totals[status]]
     fidelities = ", ".join(f"{totals[each]:,} {each}" for each in ("identical", "same content", "less") if totals[each])
     console.say(", ".join([f"{totals['done']:,} done{sizes}", *others]) + (fidelities and f"; {fidelities}"))
-    if totals["failed"] or not (totals["done"] or totals["skipped"] or totals["salvaged"]):
-        return console.EXIT_FAILED
-    return console.EXIT_SALVAGED if totals["salvaged"] else 0
+    return totals
 
 
 def print_json(outcome: Outcome) -> None:

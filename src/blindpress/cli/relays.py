@@ -4,6 +4,7 @@ import argparse
 import os
 from typing import TYPE_CHECKING
 
+from blindpress.cli import console
 from blindpress.errors import UsageError
 from blindpress.service.http import tokens
 
@@ -19,6 +20,13 @@ def add_relay_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--patience", type=float, default=60, metavar="SECONDS", help="how long to retry a dropped link (default: 60)"
     )
+
+
+def report_traffic(client: "Client") -> None:
+    """Say what has crossed the link of a client that is closed."""
+    if (traffic := client.traffic).received_bytes:
+        sizes = f"received {traffic.received_bytes:,} bytes and sent {traffic.sent_bytes:,}"
+        console.say(f"{sizes}, in {traffic.requests:,} requests")
 
 
 def connect(arguments: argparse.Namespace) -> "Client":

@@ -4,7 +4,13 @@ import argparse
 import contextlib
 
 from blindpress.cli import streams
-from blindpress.service.http.server import DEFAULT_MAX_BYTES, DEFAULT_PORT, serve
+from blindpress.service.http.server import (
+    DEFAULT_IDLE_SECONDS,
+    DEFAULT_MAX_BYTES,
+    DEFAULT_MAX_CONNECTIONS,
+    DEFAULT_PORT,
+    serve,
+)
 
 EXAMPLES = """\
   blindpress serve --store archive --tokens tokens
@@ -21,16 +27,28 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--tokens",
         metavar="FOLDER",
-        help="holds read.token and write.token, made on first start (default: $XDG_STATE_HOME/blindpress/tokens)",
+        help="holds the three tokens, made on first start (default: $XDG_STATE_HOME/blindpress/tokens)",
     )
     parser.add_argument(
         "--max-bytes", type=int, default=DEFAULT_MAX_BYTES, metavar="N", help="the largest upload (default: 8 GiB)"
+    )
+    parser.add_argument("--quota", type=int, metavar="BYTES", help="the most that the store may hold")
+    parser.add_argument(
+        "--max-connections", type=int, default=DEFAULT_MAX_CONNECTIONS, metavar="N", help="(default: %(default)s)"
+    )
+    parser.add_argument(
+        "--idle",
+        dest="idle_s",
+        type=float,
+        default=DEFAULT_IDLE_SECONDS,
+        metavar="SECONDS",
+        help="drop a connection that does nothing for this long (default: %(default)s)",
     )
     parser.add_argument("--tls-cert", metavar="PEM", help="serve HTTPS with this certificate")
     parser.add_argument("--tls-key", metavar="PEM", help="the certificate's key, unless it is in the same file")
 
 
 def run(arguments: argparse.Namespace) -> None:
-    options = ("host", "port", "tokens", "max_bytes", "tls_cert", "tls_key")
+    options = ("host", "port", "tokens", "max_bytes", "quota", "max_connections", "idle_s", "tls_cert", "tls_key")
     with contextlib.suppress(KeyboardInterrupt):  # This is how a server is meant to end.
         serve(arguments.store, **{name: getattr(arguments, name) for name in options})

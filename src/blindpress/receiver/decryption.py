@@ -127,8 +127,9 @@ class Decryption:
     @property
     def verdict(self) -> Verdict:
         decoder, inherited = self._decoder, self.description.offer
-        exact = decoder.exact and self._whole and not (decoder.lost or inherited)
-        fidelity = "less" if self._dropped or self._part or not exact else self.unlocked.fidelity
+        is_all = self._whole or self._chosen is not None  # An extract that lacks a chosen page has been refused.
+        exact = decoder.exact and is_all and not (decoder.lost or inherited)
+        fidelity = "less" if self._dropped or self._part or not (exact and self._whole) else self.unlocked.fidelity
         return Verdict(
             exact,
             decoder.verified,

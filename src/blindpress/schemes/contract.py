@@ -22,11 +22,12 @@ if TYPE_CHECKING:
     from blindpress.native.workers import Workers
 
 Offers = Literal["exact", "all", "none"]
-Exchange = Callable[[int, bytes, int], bytes]
-"""One round trip of a pull: from a section's index, a question about it and the size of the answer, to that answer.
-
-A question is one MessagePack value, which only the scheme reads.
-"""
+Memory = dict[int, int]
+"""What both ends of a link remember of the questions about one section. It is empty at first, and after a drop."""
+Question = Callable[[Memory], bytes]
+"""Spells a question, which only the scheme reads, as briefly as the memory allows, and updates that."""
+Exchange = Callable[[int, Question, int], bytes]
+"""One round trip of a pull: from a section's index, a question about it and the size of the answer, to that answer."""
 
 
 class Options(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -140,7 +141,7 @@ class Relay(Protocol):
         This and `answer` are only for schemes with feedback.
         """
 
-    def answer(self, read: Callable[[int, int], bytes], size: int, question: bytes) -> bytes:
+    def answer(self, read: Callable[[int, int], bytes], size: int, question: bytes, memory: Memory) -> bytes:
         """Answer a question about a section of `size` bytes, some of which ``read(offset, count)`` returns."""
 
 

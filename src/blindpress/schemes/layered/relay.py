@@ -9,7 +9,7 @@ from blindpress.container.proofs import held
 from blindpress.container.records import unpack
 from blindpress.errors import OfferError
 from blindpress.native.workers import Workers
-from blindpress.schemes.contract import Cut, Offer, Options
+from blindpress.schemes.contract import Cut, Memory, Offer, Options
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import HEAD_BYTES, Form, Section
 
@@ -88,10 +88,10 @@ def outline(page: StoredPage) -> Sequence[bytes]:
     return list(map(summary, sections)) if all(each.form == Form.UNMEASURED for each in sections) else []
 
 
-def answer(read: Callable[[int, int], bytes], size: int, question: bytes) -> bytes:
+def answer(read: Callable[[int, int], bytes], size: int, question: bytes, memory: Memory) -> bytes:
     from blindpress.schemes.layered.feedback import asks
 
-    asked = unpack(question, list[asks.Ask], "the question")
+    asked = asks.decode(question, memory)
     return asks.answer(lambda offset, count: read(HEAD_BYTES + offset, count), size - HEAD_BYTES, asked)
 
 

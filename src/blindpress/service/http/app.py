@@ -3,58 +3,44 @@
 import asyncio
 import contextlib
 import itertools
-import logging
-import os
 import re
 from collections.abc import AsyncIterator
-from contextlib import AbstractContextManager
 from typing import Annotated, Any, BinaryIO
 
 import msgspec
-from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response
+import prometheus_client
+from fastapi import APIRouter, Depends, FastAPI, Query, Request, Response, WebSocket
 from fastapi.concurrency import run_in_threadpool
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import StreamingResponse
-from fastapi.security import HTTPAuthorizationCredentials, HTTPBearer
+from fastapi.responses import HTMLResponse, StreamingResponse
+from fastapi.security import HTTPBearer
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from blindpress import errors
-from blindpress.container.records import unpack
-from blindpress.files import printable, scratch_file, sha256_of
+from blindpress.files import scratch_file
 from blindpress.schemes.survey import Info
-from blindpress.service.http import wire
-from blindpress.service.http.archive import Archive, ConflictError, MissingError
-from blindpress.service.http.tokens import Right, Tokens
-from blindpress.service.stores import StoreError
+from blindpress.service.http import manual, tokens, wire
+from blindpress.service.http.archive import Archive
+from blindpress.service.http.gateway import Gateway, Visit
+from blindpress.service.http.session import Session
+from blindpress.service.http.sources import Prepared
 
 _CHUNK_BYTES = 1 << 18
-_SILENT_SECONDS = 60
 _BINARY = "application/octet-stream"
-_STATUSES = {
-    MissingError: 404,
-    ConflictError: 409,
-    errors.OfferError: 409,
-    errors.LimitError: 413,
-    errors.FormatError: 422,
-    errors.UsageError: 400,
-}
+_ID = "^[0-9a-f]{64}$"
+_METHODS = ("GET", "HEAD", "PUT", "POST", "DELETE")
 _SCHEMAS, _COMPONENTS = msgspec.json.schema_components(
     [wire.Stored, wire.Listed, wire.Problem, Info], ref_template="#/components/schemas/{name}"
 )
-_bearer = HTTPBearer(auto_error=False, description="The contents of read.token or write.token.")
+_bearer = HTTPBearer(auto_error=False, description="The contents of read.token, write.token or camera.token.")
 
 
-def _needs(right: Right) -> Any:
-    async def archive(
-        request: Request, presented: Annotated[HTTPAuthorizationCredentials | None, Depends(_bearer)]
-    ) -> Archive:
-        rights = request.app.state.tokens.rights(presented.credentials) if presented else ()
-        if not rights:
-            raise HTTPException(401, "the relay does not know this token", {"WWW-Authenticate": "Bearer"})
-        if right not in rights:
-            raise HTTPException(403, "this token may only read")
-        return request.app.state.archive
+def _needs(right: tokens.Right) -> Any:
+    async def archive(request: Request, _: Annotated[object, Depends(_bearer)]) -> Archive:
+        tokens.require(request.state.visit.role, right)
+        return request.app.state.gateway.archive
 
     return Depends(archive)
 
@@ -75,8 +61,9 @@ def _documented(takes: str = "", gives: str = "application/json", schema: str = 
 
 
 Reading = Annotated[Archive, _needs("read")]
-Writing = Annotated[Archive, _needs("write")]
-routes = APIRouter(prefix=wire.PREFIX)
+Adding = Annotated[Archive, _needs("add")]
+Changing = Annotated[Archive, _needs("change")]
+routes, monitoring = APIRouter(prefix=wire.PREFIX), APIRouter()
 
 
 @routes.get("/objects", **_documented(gives="application/jsonl", schema="Listed"))
@@ -89,11 +76,13 @@ def list_objects(archive: Reading, prefix: str = "") -> Response:
 
 
 @routes.put("/objects/{name:path}", **_documented(_BINARY, schema="Stored"))
-async def upload(archive: Writing, name: str, request: Request, replace: bool = False) -> Response:
+async def upload(archive: Adding, name: str, request: Request, replace: bool = False) -> Response:
     """Store an encrypted file, compressed if it has an exact offer. The answer comes once it is durable."""
     wire.check_name(name)
+    tokens.require(role := request.state.visit.role, "change" if replace else "add")
+    may_change = "change" in tokens.RIGHTS[role]
     async with _spooled(request) as file:
-        return _json(await run_in_threadpool(archive.put, name, file, replace))
+        return _json(await run_in_threadpool(archive.put, name, file, replace=replace, may_change=may_change))
 
 
 @routes.get("/objects/{name:path}", **_documented(gives=_BINARY))
@@ -105,7 +94,13 @@ def download(
     bpp: Annotated[float | None, Query(gt=0)] = None,
 ) -> Response:
     """Fetch a file as it is stored, or cut to an offer or a rate. `Range: bytes=N-` with `If-Range` resumes."""
-    return _send(archive.open(name, offer=offer, bpp=bpp), request)
+    return _send(archive.prepare(wire.Subject(name, offer=offer, bpp=bpp), may_outline=False), request)
+
+
+@routes.delete("/objects/{name:path}", status_code=204, response_class=Response)
+def delete(archive: Changing, name: str, id_: Annotated[str | None, Query(alias="id", pattern=_ID)] = None) -> None:
+    """Delete an object, if it has this `id`. The same file is then acknowledged, and not stored, unless it replaces."""
+    archive.delete(name, None if id_ is None else bytes.fromhex(id_))
 
 
 @routes.get("/info/{name:path}", **_documented(schema="Info"))
@@ -114,40 +109,86 @@ def describe(archive: Reading, name: str) -> Response:
     return _json(archive.info(name))
 
 
-@routes.get("/outlines/{name:path}", **_documented(gives=_BINARY))
-def outline(archive: Reading, name: str, request: Request, plain: bool = True) -> Response:
-    """Begin an interactive pull: fetch the file with a stand-in for each section. 204 says to download it instead.
-
-    `plain=false` leaves out the bytes that are no page's, which a lower offer does not need.
-    """
-    return _send(archive.outline(name, plain), request)
-
-
-@routes.post("/syndromes/{name:path}", **_documented(wire.MSGPACK, _BINARY))
-async def syndromes(archive: Reading, name: str, request: Request) -> Response:
-    """Answer `[id, page, stage, [[start, size, first, last], ...]]` with the bytes of each ask in turn."""
-    body = b"".join([chunk async for chunk in _body(request, wire.MAX_QUESTION_BYTES)])
-    question = unpack(body, wire.Question, "the question")
-    return Response(await run_in_threadpool(archive.answer, name, question), media_type=_BINARY)
-
-
 @routes.post("/receipts/{name:path}", **_documented(_BINARY, schema="Stored"))
-async def cut_by_receipt(archive: Writing, name: str, request: Request) -> Response:
+async def cut_by_receipt(archive: Changing, name: str, request: Request) -> Response:
     """Replace the stored copy with the exact cut that a receipt lists."""
     async with _spooled(request) as file:
         return _json(await run_in_threadpool(archive.cut, name, file))
 
 
-def create_app(archive: Archive, tokens: Tokens, max_bytes: int) -> FastAPI:
-    """Return the ASGI application of a relay that takes uploads of up to `max_bytes`."""
+@routes.websocket(wire.LINK_PATH.removeprefix(wire.PREFIX))
+async def link(socket: WebSocket) -> None:
+    visit, gateway = socket.state.visit, socket.app.state.gateway
+    if visit.role is None:
+        visit.status, problem = gateway.problem(wire.TokenError("the relay does not know this token"))
+        await socket.send_denial_response(_json(problem, visit.status))
+        return
+    await socket.accept()
+    visit.status = 101
+    await Session(socket, gateway, visit.client, visit.role).run()
+
+
+@monitoring.get("/health", **_documented(gives="text/plain"))
+def health(request: Request) -> Response:
+    """Answer 200 if the store can be reached, and otherwise 503. This needs no token."""
+    try:
+        request.app.state.gateway.archive.probe()
+    except errors.Error as error:
+        return _json(request.app.state.gateway.problem(error)[1], 503)
+    return Response("ok\n", media_type="text/plain")
+
+
+@monitoring.get("/metrics", **_documented(gives="text/plain"))
+def metrics(_: Reading, request: Request) -> Response:
+    """Give the metrics in Prometheus's text format."""
+    text = prometheus_client.generate_latest(request.app.state.gateway.metrics)
+    return Response(text, media_type="text/plain; version=0.0.4")
+
+
+@monitoring.get("/docs", include_in_schema=False)
+def documentation(request: Request) -> Response:
+    return HTMLResponse(manual.page(request.app.openapi()), headers={"Content-Security-Policy": manual.POLICY})
+
+
+def create_app(gateway: Gateway) -> ASGIApp:
+    """Return the ASGI application of a relay."""
     summary = "Stores and compresses encrypted images, without their keys."
-    app = FastAPI(title="blindpress relay", summary=summary, version="1", redoc_url=None, redirect_slashes=False)
-    app.state.archive, app.state.tokens, app.state.max_bytes = archive, tokens, max_bytes
+    app = FastAPI(
+        title="blindpress relay", summary=summary, version="1", docs_url=None, redoc_url=None, redirect_slashes=False
+    )
+    app.state.gateway = gateway
     app.include_router(routes)
+    app.include_router(monitoring)
     app.openapi().setdefault("components", {}).setdefault("schemas", {}).update(_COMPONENTS)
     for kind in errors.Error, OSError, HTTPException, RequestValidationError:
         app.add_exception_handler(kind, _problem)
-    return app
+    return _Visited(app, gateway)
+
+
+class _Visited:
+    """Finds whose token a request bears, and records the request when it ends."""
+
+    def __init__(self, app: ASGIApp, gateway: Gateway) -> None:
+        self._app, self._gateway = app, gateway
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        role = self._gateway.tokens.role(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
+        action = "link" if scope["type"] == "websocket" else scope["method"] if scope["method"] in _METHODS else "OTHER"
+        visit = scope["state"]["visit"] = Visit((scope["client"] or "-")[0], role, action, scope["path"], status=500)
+
+        async def counting_receive() -> Message:
+            message = await receive()
+            visit.received += len(message.get("body", b""))
+            return message
+
+        async def counting_send(message: Message) -> None:
+            visit.status, visit.sent = message.get("status", visit.status), visit.sent + len(message.get("body", b""))
+            await send(message)
+
+        try:
+            await self._app(scope, counting_receive, counting_send)
+        finally:
+            self._gateway.record(visit)
 
 
 async def _problem(request: Request, error: Exception) -> Response:
@@ -155,64 +196,48 @@ async def _problem(request: Request, error: Exception) -> Response:
         return _json(wire.Problem("RelayError", error.detail), error.status_code, error.headers)
     if isinstance(error, RequestValidationError):
         error = errors.UsageError("; ".join(f"{each['loc'][-1]}: {each['msg']}" for each in error.errors()))
-    for kind, status in _STATUSES.items():
-        if isinstance(error, kind):
-            public = next(each for each in type(error).__mro__ if each.__module__ == errors.__name__)
-            return _json(wire.Problem(public.__name__, error.cause, error.hint), status)
-    # The cause names paths and endpoints, which are the operator's business.
-    logging.getLogger("blindpress").error(printable(f"{request.method} {request.url.path}: {error}"))
-    problem = wire.Problem("RelayError", "the relay cannot use its store", "see the relay's log")
-    return _json(problem, 503 if isinstance(error, StoreError) else 500)
+    status, problem = request.app.state.gateway.problem(error)
+    return _json(problem, status, {"WWW-Authenticate": "Bearer"} if status == 401 else None)
 
 
 def _json(value: object, status: int = 200, headers: Any = None) -> Response:
     return Response(msgspec.json.encode(value), status, headers, "application/json")
 
 
-def _send(opening: AbstractContextManager[BinaryIO | None], request: Request) -> Response:
-    with contextlib.ExitStack() as stack:
-        if (file := stack.enter_context(opening)) is None:
-            return Response(status_code=204)
-        tag, size = f'"{sha256_of(file).hex()}"', file.seek(0, os.SEEK_END)
-        wanted = re.fullmatch(r"bytes=([0-9]{1,18})-", request.headers.get("range", ""))
-        start = int(wanted[1]) if wanted and request.headers.get("if-range", tag) == tag else 0
-        start = file.seek(start if start < size else 0)
-        headers = {"ETag": tag, "Content-Length": str(size - start)}
-        if start:
-            headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
-        response = _Download(iter(lambda: file.read(_CHUNK_BYTES), b""), 206 if start else 200, headers, _BINARY)
-        response.closing = stack.pop_all()
-        return response
+def _send(file: Prepared, request: Request) -> Response:
+    tag, size = f'"{file.sha256.hex()}"', file.head.size
+    wanted = re.fullmatch(r"bytes=([0-9]{1,18})-", request.headers.get("range", ""))
+    start = int(wanted[1]) if wanted and request.headers.get("if-range", tag) == tag else 0
+    start = start if start < size else 0
+    headers = {"ETag": tag, "Content-Length": str(size - start)}
+    if start:
+        headers["Content-Range"] = f"bytes {start}-{size - 1}/{size}"
+    chunks = (file.read(offset, _CHUNK_BYTES) for offset in range(start, size, _CHUNK_BYTES))
+    response = _Download(chunks, 206 if start else 200, headers, _BINARY)
+    response.file = file
+    return response
 
 
 class _Download(StreamingResponse):
     """Closes its file however the response ends. Starlette leaves the iterator of a dropped one to the collector."""
 
-    closing: contextlib.ExitStack
+    file: Prepared
 
     async def __call__(self, *arguments: Any) -> None:
-        with self.closing:
+        with contextlib.closing(self.file):
             await super().__call__(*arguments)
-
-
-async def _body(request: Request, limit: int) -> AsyncIterator[bytes]:
-    """Yield a request's body, and refuse it as soon as it is known to be too large, or falls silent."""
-    declared, received, chunks = int(request.headers.get("content-length", 0)), 0, request.stream()
-    while max(declared, received) <= limit:
-        try:
-            chunk = await asyncio.wait_for(anext(chunks, None), _SILENT_SECONDS)
-        except (TimeoutError, ClientDisconnect):
-            raise HTTPException(408, "the body stopped coming") from None
-        if chunk is None:
-            return
-        received += len(chunk)
-        yield chunk
-    raise errors.LimitError(f"the relay takes at most {limit:,} bytes here", "see serve --max-bytes")
 
 
 @contextlib.asynccontextmanager
 async def _spooled(request: Request) -> AsyncIterator[BinaryIO]:
+    """Give a request's body, and refuse it as soon as it is known to be too large, or falls silent."""
+    gateway, chunks = request.app.state.gateway, request.stream()
+    gateway.check_size(int(request.headers.get("content-length", 0)))
     with scratch_file() as file:
-        async for chunk in _body(request, request.app.state.max_bytes):
-            await run_in_threadpool(file.write, chunk)
+        try:
+            while (chunk := await asyncio.wait_for(anext(chunks, None), gateway.idle_s)) is not None:
+                gateway.check_size(file.tell() + len(chunk))
+                await run_in_threadpool(file.write, chunk)
+        except (TimeoutError, ClientDisconnect):
+            raise HTTPException(408, "the body stopped coming", {"Connection": "close"}) from None
         yield file

@@ -3,6 +3,7 @@
 import contextlib
 import hashlib
 import os
+import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import BinaryIO
@@ -19,7 +20,7 @@ class Journal:
     """A map from bytes to bytes in a file that only grows. A record that a crash cut short is dropped."""
 
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._places = file, dict[bytes, int]()
+        self._file, self._places, self._lock = file, dict[bytes, int](), threading.Lock()
         file.seek(0)
         records = RecordReader(file)
         with contextlib.suppress(DamagedError):
@@ -32,18 +33,23 @@ class Journal:
         digest = hashlib.sha256(key).digest()
         if digest not in self._places:
             return None
-        self._file.seek(self._places[digest])
-        with contextlib.suppress(DamagedError):  # Another pull of the same object may be writing here too.
+        with self._lock, contextlib.suppress(DamagedError):  # Another pull of the same object may be writing here too.
+            self._file.seek(self._places[digest])
             if (found := RecordReader(self._file).record("the journal")).startswith(digest):
                 return found[_KEY_BYTES:]
         return None
 
     def put(self, key: bytes, value: bytes) -> None:
         digest = hashlib.sha256(key).digest()
-        with files.accessing("write the journal", self._file.name):
+        with self._lock, files.accessing("write the journal", self._file.name):
             self._places[digest] = self._file.seek(0, os.SEEK_END)
             self._file.write(record(digest + value))
             self._file.flush()
+
+    def clear(self) -> None:
+        with self._lock, files.accessing("write the journal", self._file.name):
+            self._places.clear()
+            self._file.truncate(0)
 
 
 @contextlib.contextmanager

@@ -16,6 +16,8 @@ from blindpress.service.stores.store import DRAFT, Item, Store, is_url
 class Folder(Store):
     """A local folder. Links are followed when reading, and never out of the folder when writing."""
 
+    keeps_times = True
+
     def __init__(self, path: files.PathLike) -> None:
         self.path = Path(path).resolve()
         self.root = str(self.path)
@@ -68,6 +70,11 @@ class Folder(Store):
             files.make_folder(path.parent, 0o700 if private else 0o777)
         with files.create(path, force=force, private=private, modified_ns=modified_ns) as file:
             yield file
+
+    def delete(self, name: str) -> None:
+        path = Path(self.locate(name))
+        with files.accessing("remove", path):
+            path.unlink(missing_ok=True)
 
     def create_folder(self, name: str) -> None:
         files.create_folder(self._inside(name))

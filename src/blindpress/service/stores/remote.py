@@ -112,6 +112,10 @@ class Remote(Store):
                     if not same_bytes(stored, draft):
                         raise files.already_exists(url) from None
 
+    def delete(self, name: str) -> None:
+        with self._calling("remove", self.locate(name)) as (system, path), contextlib.suppress(FileNotFoundError):
+            system.rm_file(path)
+
     @contextlib.contextmanager
     def _calling(self, action: str, url: str) -> Iterator[tuple[Any, str]]:
         """Give the file system and the path in it. Each back end has exceptions of its own, so all are caught."""

@@ -43,6 +43,8 @@ class Store(abc.ABC):
     """A tree of objects below a root. It can be pickled, and so sent to workers."""
 
     root: str
+    keeps_times = False
+    """Whether `create` can set when an object was modified."""
 
     def locate(self, name: str) -> str:
         """Return an object's path or URL. A name that could lead out of the store is refused."""
@@ -83,6 +85,10 @@ class Store(abc.ABC):
         Without `force`, an existing object is an error, and so is always one that holds a key. A local file is kept to
         this user if it is `private`, and takes the time `modified_ns`.
         """
+
+    @abc.abstractmethod
+    def delete(self, name: str) -> None:
+        """Remove an object, if it exists."""
 
     def is_folder(self, name: str) -> bool:
         """Tell whether a folder has this name, in a store where a file then cannot."""

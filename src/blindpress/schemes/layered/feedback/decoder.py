@@ -8,12 +8,12 @@ import functools
 import itertools
 from collections.abc import Callable, Sequence
 
-import msgspec
 import numpy as np
 
 from blindpress.codes.polar import bits, rateless
 from blindpress.errors import TamperedError
 from blindpress.native.workers import Workers
+from blindpress.schemes.contract import Question
 from blindpress.schemes.layered.arrays import Bits, Llrs
 from blindpress.schemes.layered.feedback import asks, entropy
 from blindpress.schemes.layered.feedback.asks import WHOLE, Ask
@@ -29,7 +29,7 @@ class StageDecoder:
     """Decodes a stage whose keystream is `masks`. The same answers lead to the same requests, whatever the threads."""
 
     def __init__(
-        self, masks: bits.Words, estimator: RateEstimator, exchange: Callable[[bytes, int], bytes], workers: Workers
+        self, masks: bits.Words, estimator: RateEstimator, exchange: Callable[[Question, int], bytes], workers: Workers
     ) -> None:
         self._masks, self._estimator, self._exchange, self._workers = masks, estimator, exchange, workers
         self._said, self._uncoded = list[tuple[Ask, bytes]](), set[int]()
@@ -92,6 +92,7 @@ class StageDecoder:
         return costs
 
     def _fetch(self, wanted: Sequence[Ask]) -> None:
+        wanted = sorted(wanted)
         for ask, more in zip(wanted, self._send(wanted), strict=True):
             self._said.append((ask, more))
             self._held[ask.start] = ask.last, self._held.get(ask.start, (0, b""))[1] + more
@@ -102,7 +103,7 @@ class StageDecoder:
         while batch := wanted[len(answers) : len(answers) + asks.MAX_ASKS]:
             batch = batch[: bisect.bisect(list(itertools.accumulate(ask.size for ask in batch)), asks.MAX_ASKED_BITS)]
             edges = list(itertools.accumulate((ask.answer_bytes for ask in batch), initial=0))
-            joined = self._exchange(msgspec.msgpack.encode(batch), edges[-1])
+            joined = self._exchange(functools.partial(asks.encode, batch), edges[-1])
             answers += [joined[start:stop] for start, stop in itertools.pairwise(edges)]
         return answers
 
