@@ -109,6 +109,15 @@ class MissingExtraError(Error, ImportError):
         """Name the feature and the command that installs it."""
         return cls(f"{feature} needs the '{extra}' extra", f'run pip install ".[{extra}]" in the blindpress checkout')
 
+    @classmethod
+    def beyond_a_sender(cls, error: BaseException) -> "MissingExtraError | None":
+        """Explain the failure to import a package that only a sender's install leaves out."""
+        package = isinstance(error, ModuleNotFoundError) and (error.name or "").partition(".")[0]
+        if package not in ("fsspec", "imagecodecs", "llvmlite", "numba"):
+            return None
+        hint = "use encrypt --offers none and push, or run pip install . in the blindpress checkout"
+        return cls(f"this needs {package}, which a sender's install lacks", hint)
+
 
 @contextlib.contextmanager
 def needing_extra(feature: str, extra: str) -> Iterator[None]:
@@ -116,4 +125,4 @@ def needing_extra(feature: str, extra: str) -> Iterator[None]:
     try:
         yield
     except ModuleNotFoundError as error:
-        raise MissingExtraError.of(feature, extra) from error
+        raise MissingExtraError.beyond_a_sender(error) or MissingExtraError.of(feature, extra) from error

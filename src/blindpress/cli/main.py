@@ -10,7 +10,7 @@ from collections.abc import Sequence
 
 from blindpress.cli import console, interrupts
 from blindpress.cli.parsing import Parser
-from blindpress.errors import Error, UsageError
+from blindpress.errors import Error, MissingExtraError, UsageError
 
 COMMANDS = {
     "keygen": "make a key",
@@ -81,6 +81,7 @@ def _status_after(error: BaseException) -> int:
     if isinstance(error, KeyboardInterrupt) or interrupts.heard.is_set():  # Compiled code reports it as another error.
         console.say("interrupted")
         return console.EXIT_INTERRUPTED
+    error = MissingExtraError.beyond_a_sender(error) or error
     if isinstance(error, BrokenPipeError):
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Or Python fails again as it exits.
     elif isinstance(error, Error | OSError | MemoryError):

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress import files
-from blindpress.errors import Error, FileAccessError
+from blindpress.errors import Error, FileAccessError, MissingExtraError
 from blindpress.images.formats.contract import Account
 from blindpress.images.page import FileInfo, Page
 from blindpress.images.reading import Source, open_image, reader_for
@@ -56,7 +56,7 @@ class Keeper:
                 except Error as error:
                     reason = _unreadable(error)
                 else:
-                    info, reason = source.info, self._shrink(original, source, keep_bytes)
+                    info, reason = source.info, self._shrink_if_able(original, source, keep_bytes)
         if not reason:
             return
         if not original.is_folder:
@@ -65,6 +65,17 @@ class Keeper:
             meter.begin(1)
             self._write_bytes(draft, original, describe(original, info, Kept.BYTES), [], meter.advance)
             meter.advance(1)
+
+    def _shrink_if_able(self, original: Original, source: Source, keep_bytes: bool) -> str:
+        """A sender that only encrypts stores what its install cannot take apart. One that is to measure must fail."""
+        try:
+            return self._shrink(original, source, keep_bytes)
+        except ImportError as error:
+            if not (lack := MissingExtraError.beyond_a_sender(error)):
+                raise
+            if self._settings.offers != "none":
+                raise lack from error
+            return f"a sender's install cannot take it apart without {error.name}"
 
     def _shrink(self, original: Original, source: Source, keep_bytes: bool) -> str:
         """Write the file with pages and return nothing, or else return why it is to be stored."""

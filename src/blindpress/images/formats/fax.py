@@ -2,7 +2,6 @@
 
 import io
 
-import imagecodecs
 import numpy as np
 from PIL.ExifTags import Base
 
@@ -16,6 +15,8 @@ CODING_TAGS = (Base.Compression, Base.FillOrder, Base.RowsPerStrip, Base.T4Optio
 
 def decode(strips: list[bytes], height: int, width: int, coding: ifd.Directory) -> Samples:
     """Return the bits of a page in shape (height, width, 1), given its strips and its `CODING_TAGS`."""
+    import imagecodecs  # A sender may lack it.
+
     # A file of one page, because libtiff would walk a long document from its start for every page.
     file = io.BytesIO()
     file.write(ifd.header(0))
@@ -36,6 +37,8 @@ def decode(strips: list[bytes], height: int, width: int, coding: ifd.Directory) 
 
 def encode(samples: Samples, *, invert: bool) -> bytes:
     """Code a 1-bit page by T.6 (G4), which takes 0 for white; `invert` swaps the values first."""
+    import imagecodecs  # A sender may lack it.
+
     bits = samples[..., 0] != int(invert)
     coded = imagecodecs.tiff_encode(bits, photometric="miniswhite", compression="ccittfax4", rowsperstrip=len(bits))
     tags = exif.parse(bytes(coded))

@@ -39,7 +39,7 @@ class Cipher:
         assert self._secrets.version > 1
         plaintext, at = words.new_words(stage.bits), 0
         for size, alike in itertools.groupby(zip(stage.passes, passes, strict=True), lambda each: each[0].size):
-            for planes in self._network_of(size).planes([(values, current.planes) for current, values in alike]):
+            for planes in self._network_of(size).planes((values, current.planes) for current, values in alike):
                 at = words.append(plaintext, at, planes, size)
         return plaintext
 

@@ -13,7 +13,7 @@ The network works on bit planes, 64 samples to a word, in three steps:
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -25,7 +25,8 @@ from blindpress.codes.polar.words import Words
 ROUNDS = 8
 
 _PAIR_BITS = 128
-_WORDS_AT_ONCE = 1 << 14  # Small planes go through the rounds together, as long as they fit the processor's cache.
+_BYTES_AT_ONCE = 90_000  # Small planes go through the rounds together, as long as they fit the processor's cache.
+_FEW_SAMPLES = 1 << 14
 _PLANE_WEIGHTS = 1 << np.arange(8, dtype=np.uint8)[:, None]
 _SHIFTS = [np.array(count, np.uint64) for count in range(65)]  # NumPy takes an array sooner than an int.
 
@@ -61,30 +62,35 @@ class SwapNetwork:
         self.order = ranked & ((1 << 31) - 1)
         self.masks = tuple(draws[half * number :][: half + 1] for number in range(1, ROUNDS + 1))
 
-    def planes(self, passes: Sequence[tuple[NDArray[Any], int]]) -> Iterator[Words]:
+    def planes(self, passes: Iterable[tuple[NDArray[Any], int]]) -> Iterator[Words]:
         """Yield the shuffled bit planes, from the lowest up, of passes that are given as their values and depth.
 
         They come a few at a time, one to a row.
         """
-        width, left = -(-self.size // 64), sum(depth for _, depth in passes)
-        packed = itertools.chain.from_iterable(itertools.starmap(self._packed, passes))
-        while left:
-            planes = np.zeros((min(left, -(-_WORDS_AT_ONCE // width)), width), "<u8")
-            for row, plane in zip(planes.view(np.uint8)[:, : -(-self.size // 8)], packed, strict=False):
-                row[:] = plane
-            if len(self.order):
-                self._mix(planes)
-            left -= len(planes)
-            yield planes
+        batch: list[NDArray[np.uint8]] = []
+        for block in itertools.chain.from_iterable(itertools.starmap(self._packed, passes)):
+            batch.append(block)
+            if sum(each.size for each in batch) >= _BYTES_AT_ONCE:
+                yield self._shuffled(batch)
+                batch = []
+        if batch:
+            yield self._shuffled(batch)
+
+    def _shuffled(self, blocks: list[NDArray[np.uint8]]) -> Words:
+        planes = np.zeros((sum(map(len, blocks)), -(-self.size // 64)), "<u8")
+        np.concatenate(blocks, out=planes.view(np.uint8)[:, : -(-self.size // 8)])
+        if len(self.order):
+            self._mix(planes)
+        return planes
 
     def _packed(self, values: NDArray[Any], depth: int) -> Iterator[NDArray[np.uint8]]:
         for lowest in range(0, depth, 8):
             flat = _low_bytes(values >> lowest if lowest else values)
             flat[self.targets] = flat[self.sources]
-            weights, step = _PLANE_WEIGHTS[: depth - lowest], -(-8 * _WORDS_AT_ONCE // self.size)
+            weights, step = _PLANE_WEIGHTS[: depth - lowest], -(-8 * _BYTES_AT_ONCE // self.size)
             for first in range(0, len(weights), step):
                 chosen = flat & weights[first : first + step] if depth > 1 else flat[None]
-                yield from np.packbits(chosen, axis=1, bitorder="little")
+                yield np.packbits(chosen, axis=1, bitorder="little")
 
     def _mix(self, planes: Words) -> None:
         """Take the second and third steps. Each row of a half has a spare word, so most steps take all rows as one."""
@@ -113,7 +119,7 @@ def _low_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     NumPy narrows adjacent words five times as fast as it gathers bytes, so every second byte is read as a word.
     """
     flat = np.empty(values.shape, np.uint8)
-    if values.itemsize == 1 and values.strides[1] == 2 and values.size >= _WORDS_AT_ONCE:
+    if values.itemsize == 1 and values.strides[1] == 2 and values.size >= _FEW_SAMPLES:
         rows, columns = values.shape  # The last column is left out, as its word would reach past the array.
         pairs = as_strided(values, (rows, columns - 1, 2), (*values.strides, 1), writeable=False).view("<u2")
         flat[:, :-1], flat[:, -1] = pairs[..., 0], values[:, -1]

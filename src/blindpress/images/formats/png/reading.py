@@ -2,20 +2,17 @@
 
 import collections
 import functools
-import io
 import itertools
-import logging
 import struct
 import zlib
 from typing import Any, BinaryIO
 
-import imagecodecs
 import numpy as np
 
 from blindpress.container.limits import check_limit
-from blindpress.images.bands import Samples
 from blindpress.images.formats import exif
 from blindpress.images.formats.contract import Account, Contents, check_size, stray_bytes
+from blindpress.images.formats.png import samples
 from blindpress.images.formats.png.animation import Animation
 from blindpress.images.formats.png.chunks import (
     CHANNELS,
@@ -26,25 +23,15 @@ from blindpress.images.formats.png.chunks import (
     NOT_KEPT,
     PALETTE,
     RGB,
-    SIGNATURE,
     XMP,
     Chunk,
     read_chunks,
-    write_chunks,
 )
 from blindpress.images.formats.png.writing import heading
 from blindpress.images.info import Colour, FileInfo, PageInfo
 from blindpress.images.packing import check_metadata, inflate, to_steps
 from blindpress.images.page import Page
 from blindpress.images.resolution import Resolution, Unit
-
-# Where each pass of rows begins, and its steps: without and with interlacing.
-_PASSES = (
-    [(0, 0, 1, 1)],
-    [(0, 0, 8, 8), (4, 0, 8, 8), (0, 4, 4, 8), (2, 0, 4, 4), (0, 2, 2, 4), (1, 0, 2, 2), (0, 1, 1, 2)],
-)
-
-logging.getLogger("imagecodecs").addHandler(logging.NullHandler())  # libpng's advice is no news to our users.
 
 
 def read(file: BinaryIO) -> Contents:
@@ -58,7 +45,7 @@ def read(file: BinaryIO) -> Contents:
         check_metadata(size)
         chunks.append((name, data))
     chunks, after_end = chunks[1:], -file.tell() + file.seek(0, 2)
-    info, decode = _describe(chunks, depth, kind), functools.partial(_decode, header)
+    info, decode = _describe(chunks, depth, kind), functools.partial(samples.decode, header)
     extras = stray_bytes(after_end) + _other_chunks_than_written(chunks, info, CHANNELS[kind])
     if "acTL" in dict(chunks):
         animation = Animation(file, width, height, info, decode)
@@ -71,22 +58,13 @@ def read(file: BinaryIO) -> Contents:
 
     def account_in_full() -> Account:
         frames = any(name in ("fcTL", "fdAT") for name, _ in read_chunks(file, skip=("IDAT",)))
-        return Account(extras + ["frames of an animation"] * frames + _beyond_the_rows(header, rows()))
+        return Account(
+            extras
+            + ["frames of an animation"] * frames
+            + ["data beyond its last row"] * samples.has_excess(header, rows())
+        )
 
     return Contents(FileInfo(format="png"), 1, lambda _: Page(decode(width, height, rows()), info), account_in_full)
-
-
-def _decode(header: bytes, width: int, height: int, pieces: list[bytes]) -> Samples:
-    _, _, depth, kind, *coding = HEADER.unpack(header)
-    bare = io.BytesIO()
-    bare.write(SIGNATURE)
-    # Indices are coded exactly as greys are.
-    write_chunks(bare, [("IHDR", HEADER.pack(width, height, depth, GREY if kind == PALETTE else kind, *coding))])
-    write_chunks(bare, [*(("IDAT", data) for data in pieces), ("IEND", b"")])
-    samples = imagecodecs.png_decode(bare.getvalue()).reshape(height, width, CHANNELS[kind])
-    if depth < 8:
-        samples >>= 8 - depth
-    return samples
 
 
 def _other_chunks_than_written(chunks: list[Chunk], info: PageInfo, channels: int) -> list[str]:
@@ -103,18 +81,6 @@ def _other_chunks_than_written(chunks: list[Chunk], info: PageInfo, channels: in
     missing = collections.Counter(itertools.starmap(plain, chunks)) - written
     harmless = [("tRNS", b""), *((name, data) for name, data in chunks if name in ("acTL", "iDOT"))]
     return list({f"its {name} chunk": None for name, data in missing if (name, data) not in harmless})
-
-
-def _beyond_the_rows(header: bytes, pieces: list[bytes]) -> list[str]:
-    """Name what the deflated rows hold besides, or are followed by. libpng only warns of that."""
-    width, height, depth, kind, _, _, interlaced = HEADER.unpack(header)
-    passes = [(len(range(x, width, dx)), len(range(y, height, dy))) for x, y, dx, dy in _PASSES[bool(interlaced)]]
-    size = sum(rows * (1 + -(-columns * CHANNELS[kind] * depth // 8)) for columns, rows in passes if columns)
-    inflater = zlib.decompressobj()
-    for data in pieces:
-        while size >= 0 and (rows := inflater.decompress(data, 1 << 20)):
-            size, data = size - len(rows), inflater.unconsumed_tail
-    return ["data beyond its last row"] * bool(size < 0 or inflater.unused_data)
 
 
 def _describe(chunks: list[Chunk], depth: int, kind: int) -> PageInfo:

@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from fractions import Fraction
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 
 from blindpress.images import convert
@@ -81,6 +80,8 @@ def _frame_control(page: Page, sequence: int, seconds: float) -> Chunk:
 
 def encode(page: Page) -> Iterator[bytes]:
     """Return the filtered and deflated rows of a page, in pieces."""
+    import imagecodecs  # A sender may lack it.
+
     # Filters work on bytes, so rows of packed samples are coded exactly as rows of 8-bit greys are.
     samples = pack_rows(page.samples, page.depth) if page.depth < 8 else page.samples
     smooth = page.depth >= 8 and page.info.colour != Colour.PALETTE

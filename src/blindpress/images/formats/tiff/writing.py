@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from typing import BinaryIO
 
-import imagecodecs
 import numpy as np
 from PIL.ExifTags import Base
 
@@ -128,6 +127,8 @@ def _write_samples(file: BinaryIO, page: Page) -> ifd.Directory:
 
 
 def _deflate(samples: Samples, depth: int, photometric: int, predict: bool) -> bytes:
+    import imagecodecs  # A sender may lack it.
+
     strip = samples.copy()
     if photometric == WHITE_IS_ZERO and strip.dtype.kind == "u" and depth <= 16:
         strip[..., 0] ^= 2**depth - 1
