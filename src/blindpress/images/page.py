@@ -62,16 +62,20 @@ class Page:
     info: PageInfo = field(default_factory=PageInfo)
 
     @property
+    def shape(self) -> tuple[int, ...]:
+        return self.samples.shape
+
+    @property
     def height(self) -> int:
-        return self.samples.shape[0]
+        return self.shape[0]
 
     @property
     def width(self) -> int:
-        return self.samples.shape[1]
+        return self.shape[1]
 
     @property
     def channels(self) -> int:
-        return self.samples.shape[2]
+        return self.shape[2]
 
     @property
     def depth(self) -> int:
@@ -86,6 +90,10 @@ class Page:
     def has_alpha(self) -> bool:
         """Whether the last channel is opacity."""
         return self.channels in (2, 4) and self.info.colour in (Colour.PLAIN, Colour.PREMULTIPLIED)
+
+    def with_info(self, info: PageInfo) -> Page:
+        """Return the same picture with another description."""
+        return Page(self.samples, info)
 
     def check(self) -> None:
         """Raise a `FormatError` unless the description fits the samples."""

@@ -42,10 +42,14 @@ def _png_colours(page: Page) -> tuple[int, tuple[int, ...]] | None:
     return None if np.allclose((gamma, *points), (SRGB_GAMMA, *SRGB_CHROMATICITIES), rtol=0.02) else (gamma, points)
 
 
+def is_srgb(profile: bytes) -> bool:
+    return any(name in profile for name in (b"sRGB", "sRGB".encode("utf-16-be")))
+
+
 def needs_profile(page: Page) -> bool:
     """Whether the page would look different if it were taken for sRGB."""
     if profile := page.info.metadata.icc:
-        return not any(name in profile for name in (b"sRGB", "sRGB".encode("utf-16-be")))
+        return not is_srgb(profile)
     return _png_colours(page) is not None
 
 

@@ -71,7 +71,7 @@ def own_suffix(file_info: FileInfo) -> str:
 def default_format(file_info: FileInfo) -> Format:
     """Return the source's format where that loses nothing, and otherwise PNG or TIFF."""
     name = file_info.restore_as or file_info.format
-    return name if name in SUFFIXES and name != "jpeg" else "png"
+    return name if name in SUFFIXES and (name != "jpeg" or file_info.restore_as) else "png"
 
 
 def default_suffix(file_info: FileInfo) -> str:
@@ -115,11 +115,11 @@ def write_image(
     module = importlib.import_module(f"blindpress.images.formats.{'pnm' if netpbm else format}")
     capacity: Capacity = module.CAPACITIES[format] if netpbm else module.CAPACITY
     losses = Losses(format, allow_loss)
-    if format == "jpeg":
-        losses.lose("the exact pixels", default_suffix(file_info))
     remaining = iter(pages)
     if (first := next(remaining, None)) is None:
         raise UsageError("there are no pages to write")
+    if format == "jpeg" and not module.holds_exactly(first):
+        losses.lose("the exact pixels", default_suffix(file_info))
     count = _pages_kept(first, page_count, file_info, capacity, losses)
     kept = itertools.chain(iter([first]), itertools.islice(remaining, count - 1))
     del first

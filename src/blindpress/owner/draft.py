@@ -17,8 +17,10 @@ from blindpress.container.records import body_size
 from blindpress.container.writer import write_checked, write_page
 from blindpress.crypto.file_key import FileKey
 from blindpress.crypto.signing import Signature
+from blindpress.images.jpeg.coefficients import Coefficients
+from blindpress.images.jpeg.page import JpegPage
 from blindpress.images.narrowing import continuous, narrow
-from blindpress.images.page import Page
+from blindpress.images.page import Page, PageInfo, Raster
 from blindpress.images.threshold import black_and_white
 from blindpress.native.workers import Workers
 from blindpress.originals import plain
@@ -73,14 +75,21 @@ class Draft:
     def code(self, number: int, page: Page) -> Coded:
         """Encrypt the original's picture of this number, which no other call may have. Threads may share a draft."""
         scheme, offers, options = self.settings.scheme, self.settings.offers, self.settings.options
-        if (level := options.white_from()) is not None:
-            page = black_and_white(page, level)
-        raster, info = narrow(page, keep_scale=offers == "all") if scheme.exact else continuous(page)
-        geometry = Geometry(*raster.samples.shape, int(raster.depth))  # type: ignore[call-arg]
+        picture, geometry, info = self._prepared(page)
         limits.check_geometry(geometry)
-        encrypted = scheme.owner().encrypt(raster, self._key.page_secrets(number), offers, options, self.workers)
+        encrypted = scheme.owner().encrypt(picture, self._key.page_secrets(number), offers, options, self.workers)
         stored = StoredPage(geometry, encrypted.model, encrypted.parameters, encrypted.sections)
         return self._finished(stored, encode_page(info, encrypted.private, geometry.depth))
+
+    def _prepared(self, page: Page) -> tuple[Raster | Coefficients, Geometry, PageInfo]:
+        """Return what the scheme is to code of a page, and what gives the page back from that."""
+        scheme = self.settings.scheme
+        if isinstance(page, JpegPage) and scheme.keeps_files:
+            return page.coefficients, page.coefficients.frame.geometry, page.info
+        if (level := self.settings.options.white_from()) is not None:
+            page = black_and_white(page, level)
+        raster, info = narrow(page, keep_scale=self.settings.offers == "all") if scheme.exact else continuous(page)
+        return raster, Geometry(*raster.samples.shape, int(raster.depth)), info  # type: ignore[call-arg]
 
     def _finished(self, page: StoredPage, metadata: bytes) -> Coded:
         scheme, tree = self.settings.scheme, None

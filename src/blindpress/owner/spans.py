@@ -1,6 +1,7 @@
 """Making pages of the spans of a file, where that pays."""
 
 import hashlib
+import math
 import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from typing import BinaryIO
 import msgspec
 
 from blindpress.errors import Error, FileAccessError
+from blindpress.images.jpeg.page import JpegPage
 from blindpress.images.page import Page
 from blindpress.images.reading import Source
 from blindpress.images.spans.span import Proven, Span
@@ -117,18 +119,20 @@ class SpanCoder:
 
 
 def _samples(candidate: _Candidate) -> int:
-    return sum(page.samples.size for page in candidate.pages)
+    return sum(math.prod(page.shape) for page in candidate.pages)
 
 
 def _lightened(page: Page) -> Page:
     bare = page.info.with_metadata(**_DESCRIPTIVE)
-    return page if len(page.info.packed) - len(bare.packed) <= _SHORT_METADATA_BYTES else Page(page.samples, bare)
+    return page if len(page.info.packed) - len(bare.packed) <= _SHORT_METADATA_BYTES else page.with_info(bare)
 
 
 def _fingerprint(span: Span) -> bytes:
     """Hash all that decides how the pages look."""
     digest = hashlib.sha256()
     for page in span.pages:
-        digest.update(msgspec.msgpack.encode((page.samples.shape, page.info.with_metadata(**_DESCRIPTIVE))))
-        digest.update(page.samples.tobytes())
+        digest.update(msgspec.msgpack.encode((page.shape, page.info.with_metadata(**_DESCRIPTIVE))))
+        if isinstance(page, JpegPage):
+            digest.update(msgspec.msgpack.encode((page.coefficients.frame, page.coefficients.rendering)))
+        digest.update(page.coefficients.blocks.data if isinstance(page, JpegPage) else page.samples.tobytes())
     return digest.digest()

@@ -6,6 +6,8 @@ import numbers
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, BinaryIO, Literal
 
+import msgspec
+
 from blindpress import files
 from blindpress.arguments import check_types
 from blindpress.container import ranges
@@ -91,6 +93,8 @@ class Decryption:
         self._whole, self._converted, self._part = container.manifest.runs is None, False, ""
         self._dropped = list(self.description.dropped)
         self._indices, self._needs_bytes = ([], True) if self._is_stored else self._choose_pages()
+        if self._is_coarser_jpeg():
+            self.info = msgspec.structs.replace(self.info, restore_as="jpeg")
         if self._exact_only and not self.verdict.exact:
             raise OfferError(f"the file is {self.verdict.describe()}", EXACT_HINT)
 
@@ -111,6 +115,14 @@ class Decryption:
         self._part = ranges.spelled(wanted, count) if len(wanted) < count else ""
         own = all(number in shown and pictures.numbers[shown[number]] == number for number in wanted)
         return list(shown.values()), self._has_bytes and (self._chosen is None or not own)
+
+    def _is_coarser_jpeg(self) -> bool:
+        """Whether all that is left of a JPEG file is its picture at full size, which a JPEG file holds as it is."""
+        is_jpeg = self.description.kept == Kept.BYTES and self.info.format == "jpeg"
+        if not is_jpeg or self._has_bytes or self._salvage or len(self._indices) != 1:
+            return False
+        page = self.unlocked.container.skim(self._decoder.entries[self._indices[0]])
+        return any(offer.reduction == 1 for offer in self.unlocked.scheme.relay().offers(page))
 
     def _survivors(self, indices: set[Any]) -> set[int]:
         found, lost = self._decoder.survivors(sorted(indices)), self._decoder.lost

@@ -10,6 +10,8 @@ from blindpress.crypto.file_key import FileKey
 from blindpress.crypto.keys import Key
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import DamagedError, FormatError, SignerError, TamperedError
+from blindpress.images.jpeg.coefficients import Coefficients
+from blindpress.images.jpeg.page import JpegPage
 from blindpress.images.narrowing import widen
 from blindpress.images.page import Page, PageInfo
 from blindpress.native.workers import Workers
@@ -89,6 +91,9 @@ class Unlocked:
         """Authenticate and decode a page. Return it as the owner had it, and what its scheme says of it."""
         info, private, secrets = self.open(header, page)
         restored = self.scheme.receiver().restore(page, private, secrets, options, workers)
+        if isinstance(restored.samples, Coefficients):
+            (coded := JpegPage(restored.samples, info)).check()
+            return coded, restored
         return widen(restored.samples, info, reduction=restored.reduction), restored
 
     def chunk(self, number: int) -> bytes:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from numpy.typing import NDArray
 
     from blindpress.crypto.secrets import PageSecrets
+    from blindpress.images.jpeg.coefficients import Coefficients
     from blindpress.images.page import Raster
     from blindpress.native.workers import Workers
 
@@ -64,6 +65,7 @@ class Offer:
     name: str
     section_sizes: Sequence[int]
     tags: Sequence[int] = ()
+    reduction: int = 1
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,8 @@ class Restored:
     Attributes
     ----------
     samples : ndarray of uint8 or uint16, shape (height, width, channels)
-        At the page's depth, with each side divided by `reduction` and rounded up.
+        At the page's depth, with each side divided by `reduction` and rounded up. A JPEG picture at full size
+        comes as its `Coefficients` instead.
     offer
         The name of what the file held, for the user.
     exact
@@ -104,7 +107,7 @@ class Restored:
         Whether a tag vouches for all that they were computed from.
     """
 
-    samples: NDArray[Any]
+    samples: NDArray[Any] | Coefficients
     offer: str
     exact: bool
     verified: bool
@@ -113,9 +116,9 @@ class Restored:
 
 class Owner(Protocol):
     def encrypt(
-        self, raster: Raster, secrets: PageSecrets, offers: Offers, options: Any, workers: Workers
+        self, picture: Raster | Coefficients, secrets: PageSecrets, offers: Offers, options: Any, workers: Workers
     ) -> EncryptedPage:
-        """Encrypt a page, and measure the offers that were asked for."""
+        """Encrypt a page, and measure the offers that were asked for. Only one that keeps files gets coefficients."""
 
 
 class Relay(Protocol):

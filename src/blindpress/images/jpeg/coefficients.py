@@ -1,5 +1,6 @@
 """A JPEG picture once its Huffman coding is undone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
 from typing import Annotated, Any, Literal, Self
@@ -107,6 +108,11 @@ class Rendering(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True
             and max(self.choices) < len(self.tables) <= len(self.choices)
             and all(side == whole or (0 < side < whole and side % unit == 0) for side, whole, unit in sides)
         )
+
+    def with_steps(self, steps: Sequence[Sequence[int]]) -> Self:
+        """Return a copy with these quantiser steps for each component."""
+        tables = tuple(dict.fromkeys(map(tuple, steps)))
+        return msgspec.structs.replace(self, tables=tables, choices=tuple(tables.index(tuple(each)) for each in steps))
 
     def steps(self, component: int) -> NDArray[np.int32]:
         """Return the quantiser steps of a component in zigzag order."""

@@ -4,27 +4,11 @@ from collections.abc import Iterator, Sequence
 from itertools import islice, product
 from typing import Any, NamedTuple
 
-import msgspec
-
 from blindpress.errors import DamagedError, ImageError
 from blindpress.images.jpeg import scans
 from blindpress.images.jpeg.coefficients import Coefficients, Frame, Rendering
 from blindpress.images.jpeg.markers import Stream, Tables
-from blindpress.images.jpeg.scans import Choices
-
-
-class Skeleton(msgspec.Struct, frozen=True, array_like=True):
-    """Some consecutive bytes of a stream with the scans' coded data cut out, and the choices of each scan."""
-
-    segments: bytes
-    choices: tuple[Choices, ...]
-
-
-class Recipe(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
-    """The skeleton of each strip or tile in raster order, and the tables that they share."""
-
-    skeletons: tuple[Skeleton, ...]
-    shared: bytes = b""
+from blindpress.images.jpeg.skeletons import Recipe, Skeleton
 
 
 class Parts(NamedTuple):
@@ -73,14 +57,13 @@ def take_apart(
     if frame.starts[-1] > 64 * sum(map(len, streams)):  # A block takes a bit, and one in eight may be padding.
         raise ImageError("the JPEG data is too short for its picture")
 
-    tables = tuple(dict.fromkeys(steps))
     rendering = Rendering(
-        tables,
-        tuple(map(tables.index, steps)),
+        (),
+        (),
         first.transformed if transformed is None else transformed and count >= 3,
         count == 4 if inverted is None else inverted,
         first.frame.extent if len(parsed) > 1 else None,
-    )
+    ).with_steps(steps)
     places = list(islice(tiles(frame, rendering), len(parsed) + 1)) if rendering.fits(frame) else []
     if [stream.frame for stream in parsed] != [tile for tile, _ in places]:
         raise ImageError("the strips or tiles of the JPEG data do not make one picture")

@@ -2,42 +2,19 @@
 
 import itertools
 import re
-from typing import Annotated, Any
+from typing import Any
 
-import msgspec
 import numpy as np
-from msgspec import Meta
 
 from blindpress.errors import ImageError
 from blindpress.images.jpeg import decoder, encoder, huffman
 from blindpress.images.jpeg.coefficients import Coefficients, Frame
 from blindpress.images.jpeg.markers import Scan
 from blindpress.images.jpeg.order import Order
-
-LONGEST_RUN = 32767
+from blindpress.images.jpeg.skeletons import LONGEST_RUN, Choices
 
 _RESTART = re.compile(rb"\xff[\xd0-\xd7]")
 _RESTARTS = [bytes([0xFF, 0xD0 + number]) for number in range(8)]
-
-
-class Choices(msgspec.Struct, frozen=True, array_like=True, omit_defaults=True):
-    """What the standard leaves to the encoder of a scan.
-
-    Attributes
-    ----------
-    padding
-        Each restart interval takes the next of these bytes, cyclically, and fills its last byte with the low bits.
-    longest_run
-        An end-of-band run ends when it has this many blocks.
-    exceptions
-        The numbers of some blocks of the scan, each as its distance from the one before in 32 bits, little-endian. In a
-        sequential scan, each entry adds a needless run of 16 zeros to the end of its block. In a progressive one, an
-        end-of-band run ends before the block.
-    """
-
-    padding: Annotated[bytes, Meta(min_length=1)] = b"\xff"
-    longest_run: Annotated[int, Meta(ge=1, le=LONGEST_RUN)] = LONGEST_RUN
-    exceptions: bytes = b""
 
 
 def order_of(scan: Scan, tile: Frame, whole: Frame, corner: tuple[int, int]) -> Order:

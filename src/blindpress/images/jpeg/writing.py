@@ -8,6 +8,7 @@ import numpy as np
 from blindpress.images.jpeg import huffman, scans
 from blindpress.images.jpeg.coefficients import Coefficients, Frame
 from blindpress.images.jpeg.markers import Marker, Stream, Tables, segment
+from blindpress.images.jpeg.skeletons import Choices
 
 MAX_SIDE = 65_500  # libjpeg reads no more.
 _MOST_BLOCKS_IN_MCU = 10
@@ -49,5 +50,5 @@ def write(
         for group in groups
     ]
     for header, scan in zip(headers, Stream(b"".join([*head[-2:], *headers]), Tables()).scans, strict=True):
-        head += [header, scans.encode(scan, scans.order_of(scan, frame, whole, corner), source, scans.Choices())]
+        head += [header, scans.encode(scan, scans.order_of(scan, frame, whole, corner), source, Choices())]
     return b"".join([*head, bytes([0xFF, Marker.EOI])])

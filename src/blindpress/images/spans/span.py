@@ -12,9 +12,10 @@ from numpy.typing import NDArray
 from blindpress.errors import FormatError
 from blindpress.images.page import Page
 from blindpress.images.spans.fax import Fax
+from blindpress.images.spans.jpeg import Jpeg
 from blindpress.images.spans.raw import Raw
 
-Recipe = Raw | Fax
+Recipe = Raw | Fax | Jpeg
 Place = tuple[int, int]
 """An offset in the file, and a length."""
 

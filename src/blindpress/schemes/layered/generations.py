@@ -9,6 +9,7 @@ from functools import partial
 from blindpress.codes.polar.code import Code
 from blindpress.errors import FormatError
 from blindpress.schemes.layered.layout import Layout
+from blindpress.schemes.layered.layouts.jpeg.layout import JpegLayout, JpegSettings
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, DocumentSettings, PhotoSettings, Pyramid
 from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout, WaveletSettings
 from blindpress.schemes.layered.settings import Adaptation, AnyGeneration, Generation, Speed
@@ -16,6 +17,7 @@ from blindpress.schemes.layered.settings import Adaptation, AnyGeneration, Gener
 _documents = partial(Generation, layout=DocumentPyramid, model="documents.model.DocumentModel")
 _photographs = partial(Generation, layout=Pyramid, model="photographs.model.PhotoModel")
 _wavelet = partial(Generation, layout=WaveletLayout, model="model.WaveletModel", weights="wavelet-a0bbfabb1faddc7c")
+_jpeg = partial(Generation, layout=JpegLayout, model="model.JpegModel", parts=1)
 
 GENERATIONS: list[AnyGeneration] = [
     _documents(
@@ -100,6 +102,32 @@ GENERATIONS: list[AnyGeneration] = [
         code=Code(variance=192, step=1, reach=512),
         parts=8,
         adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1500),
+        speed=Speed(head_start=20, threads_from_bits=1 << 18),
+    ),
+    _jpeg(
+        number=0,
+        effort="fast",
+        weights="jpeg-fast-3d56ddbe86c3e525",
+        settings=JpegSettings(quiet_bands=1),
+        code=Code(variance=32, step=8, reach=224),
+        speed=Speed(head_start=-8, threads_from_bits=1 << 24),
+    ),
+    _jpeg(
+        number=1,
+        effort="default",
+        weights="jpeg-fast-3d56ddbe86c3e525",
+        settings=JpegSettings(quiet_bands=2),
+        code=Code(variance=64, step=3, reach=320),
+        adaptation=Adaptation(subsampling=4, most_samples=8192, learning_rate=3500),
+        speed=Speed(head_start=2, threads_from_bits=1 << 21),
+    ),
+    _jpeg(
+        number=2,
+        effort="max",
+        weights="jpeg-fast-3d56ddbe86c3e525",
+        settings=JpegSettings(quiet_bands=3),
+        code=Code(variance=160, step=1, reach=512),
+        adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1400),
         speed=Speed(head_start=20, threads_from_bits=1 << 18),
     ),
 ]

@@ -29,7 +29,7 @@ def offers(page: StoredPage) -> list[Offer]:
         if name == "exact":
             found.append(Offer(name, [each.offered_size for each in sections], held(tags(page))))
         else:
-            found.append(Offer(name, sizes, [*range(count), leaves[name]]))
+            found.append(Offer(name, sizes, [*range(count), leaves[name]], section.stage.reduction))
     return found
 
 

@@ -45,8 +45,7 @@ def decode_stored(image: Any, spaces: Any) -> tuple[Page, bool]:
     samples, depth, inks = _decode_samples(image, 1 if indexed else channels)
     maxval = 2**depth - 1
     samples = maxval - samples if is_inverted(image) else samples
-    full = [0, maxval if indexed else 1] * samples.shape[2]
-    known &= is_inverted(image) or [float(value) for value in image.get("/Decode", full)] == full
+    known &= _has_full_range(image, [0, maxval if indexed else 1] * samples.shape[2])
     if not indexed:
         colour = Colour.CMYK if channels == 4 or inks else Colour.PLAIN
         return Page(samples, PageInfo(maxval, colour).with_metadata(icc=profile)), known
@@ -57,6 +56,16 @@ def decode_stored(image: Any, spaces: Any) -> tuple[Page, bool]:
     return Page(
         samples, PageInfo(maxval, Colour.PALETTE).with_metadata(icc=profile, palette_steps=to_steps(palette))
     ), known
+
+
+def describe_jpeg(image: Any, spaces: Any) -> tuple[PageInfo, bool]:
+    """Describe JPEG data as `decode_stored` does, without decoding it."""
+    channels, profile, known = _base_space(streams.listed(image.get("/ColorSpace")), spaces)
+    return PageInfo().with_metadata(icc=profile), known and _has_full_range(image, [0, 1] * channels)
+
+
+def _has_full_range(image: Any, full: list[int]) -> bool:
+    return is_inverted(image) or [float(value) for value in image.get("/Decode", full)] == full
 
 
 def is_inverted(image: Any) -> bool:
@@ -122,11 +131,16 @@ def settings_of(image: Any) -> Any:
     return given[0] if given and given[0] is not None else {}
 
 
+def is_untransformed(image: Any, data: bytes) -> bool:
+    """Whether the file says that JPEG data is not YCbCr, and the data does not overrule it."""
+    return settings_of(image).get("/ColorTransform") == 0 and b"\xff\xee\0\x0eAdobe" not in data
+
+
 def _decode_jpeg(image: Any, data: bytes) -> Samples:
     from blindpress.images.formats import jpeg
 
     samples = jpeg.read(io.BytesIO(data)).page(0).samples
-    if samples.shape[2] == 3 and settings_of(image).get("/ColorTransform") == 0 and b"\xff\xee\0\x0eAdobe" not in data:
+    if samples.shape[2] == 3 and is_untransformed(image, data):
         import imagecodecs
 
         return imagecodecs.jpeg8_decode(data, colorspace="rgb", outcolorspace="rgb")

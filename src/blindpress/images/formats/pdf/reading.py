@@ -59,7 +59,7 @@ def read_document(file: BinaryIO) -> Contents:
         if placement is None:
             return page
         info = placed(page.info, placement, page.height, page.width).with_metadata(xmp=_xmp(image))
-        return Page(page.samples, info if index else info.with_metadata(**_describe(document)))
+        return page.with_info(info if index else info.with_metadata(**_describe(document)))
 
     def read_page(index: int) -> Page:
         return described(pictures.decode(found[index].image, found[index].spaces), index)

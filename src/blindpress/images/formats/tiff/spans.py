@@ -1,13 +1,22 @@
 """Which recipe gives back the strips or tiles of a TIFF picture."""
 
+import dataclasses
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
 from PIL.ExifTags import Base
 
-from blindpress.images.formats import fax
-from blindpress.images.formats.tiff.pictures import colour_of, is_inverted, places_of, strips_of
-from blindpress.images.formats.tiff.tags import UNCOMPRESSED
+from blindpress.images.formats import dct, fax
+from blindpress.images.formats.tiff.pictures import (
+    check_size_of,
+    colour_of,
+    describe,
+    is_inverted,
+    page_count,
+    places_of,
+    strips_of,
+)
+from blindpress.images.formats.tiff.tags import JPEG, OLD_JPEG, UNCOMPRESSED, YCBCR
 from blindpress.images.page import Page
 from blindpress.images.spans.fax import Fax
 from blindpress.images.spans.raw import Raw
@@ -19,6 +28,8 @@ _TWO_DIMENSIONAL = 1  # of T4Options
 
 
 def span_of(file: BinaryIO, stored: Any, plane: int, decode: Callable[[], list[Page]]) -> Span | None:
+    if stored.compression in JPEG:
+        return _jpeg_span(file, stored)
     if stored.compression not in (UNCOMPRESSED, *fax.COMPRESSIONS) or stored.predictor != 1:
         return None
     pages, places, inverted, backwards = decode(), places_of(stored), is_inverted(stored), stored.fillorder == 2
@@ -36,3 +47,19 @@ def span_of(file: BinaryIO, stored: Any, plane: int, decode: Callable[[], list[P
     big_endian = stored.parent.byteorder == ">"
     raw = Raw(stored.bitspersample, big_endian, int(inverted), (), planes > 1, tiling, low_bit_first=backwards)
     return Span(pages, raw, places, shown=colour_of(stored) is not None)
+
+
+def _jpeg_span(file: BinaryIO, stored: Any) -> Span | None:
+    """Find JPEG data, unless each channel is coded apart. Old-style data will do if it is one whole stream."""
+    check_size_of(stored)
+    if stored.shaped[0] * stored.imagedepth > 1 or page_count(stored) > 1:
+        return None
+    streams, info = [[place] for place in places_of(stored)], describe(file, stored)
+    if stored.compression == OLD_JPEG:
+        start = stored.tags.valueof(Base.JpegIFOffset) or stored.dataoffsets[0]
+        streams = [[(start, max(map(sum, places_of(stored))) - start)]]
+    transformed = None if stored.is_jfif else stored.photometric == YCBCR
+    told = {"shared": stored.jpegtables or b"", "transformed": transformed, "inverted": is_inverted(stored)}
+    span = dct.span_of(file, streams, info, size=(stored.imagelength, stored.imagewidth), **told)
+    is_shown = stored.compression == OLD_JPEG or colour_of(stored) == span.pages[0].info.colour
+    return dataclasses.replace(span, shown=is_shown)

@@ -1,0 +1,1 @@
+"""The quantised coefficients of a JPEG picture, from low frequencies to high."""
