@@ -1,8 +1,10 @@
-"""Codecs that see the picture, as methods. All work in memory but JBIG, whose times include starting a process."""
+"""Codecs that see the picture, as methods. All work in memory but JBIG and DjVu, which start a process."""
 
 import shutil
 import subprocess
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 import imagecodecs
@@ -69,6 +71,29 @@ class Jbig(Codec):
         return next(read_pictures(subprocess.run(["jbgtopbm"], input=small, capture_output=True, check=True).stdout))
 
 
+class DjVu(Jbig):
+    """DjVuLibre's lossless ``cjb2``, where it is installed. It codes each glyph against a like one."""
+
+    name = "DjVu"
+
+    def accepts(self, picture: Picture) -> bool:
+        return kind_of(picture) == "document" and all(map(shutil.which, ("cjb2", "ddjvu")))
+
+    def compress(self, pbm: bytes) -> bytes:
+        return _through_files(["cjb2", "-lossless"], pbm)
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return next(read_pictures(_through_files(["ddjvu", "-format=pbm"], small)))
+
+
+def _through_files(command: list[str], data: bytes) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        source, result = Path(folder, "source"), Path(folder, "result")
+        source.write_bytes(data)
+        subprocess.run([*command, source, result], capture_output=True, check=True)
+        return result.read_bytes()
+
+
 class JpegLs(Codec):
     """CharLS, with no colour transform."""
 
@@ -109,7 +134,7 @@ class LossyJpeg2000(Jpeg2000):
         self._rates_bpp = rates_bpp
 
     def accepts(self, picture: Picture) -> bool:
-        return picture.dtype == np.uint8 and picture.shape[2:] in ((), (3,))
+        return _is_8_bit_and_opaque(picture)
 
     def cuts(self, sealed: Picture) -> Cuts:
         return cuts_at(self._rates_bpp)
@@ -141,4 +166,27 @@ class JpegXl(Codec):
         return imagecodecs.jpegxl_decode(small, numthreads=self.threads)
 
 
-LOSSLESS = (Png, G4, Jbig, JpegLs, Jpeg2000, JpegXl)
+class Avif(Codec):
+    """libavif with libaom at speed 6, lossy, and with no subsampling of colour. It has no rate control."""
+
+    name = "AVIF"
+
+    def accepts(self, picture: Picture) -> bool:
+        return _is_8_bit_and_opaque(picture)
+
+    def cuts(self, sealed: Picture) -> Cuts:
+        return {f"quality {quality}": {"quality": quality} for quality in range(15, 100, 15)}
+
+    def compress(self, picture: Picture, quality: int = 60) -> bytes:
+        form = "yuv444" if picture.ndim == 3 else "yuv400"
+        return bytes(imagecodecs.avif_encode(picture, quality, speed=6, pixelformat=form, numthreads=self.threads))
+
+    def decrypt(self, small: bytes) -> ArrayLike:
+        return imagecodecs.avif_decode(small, numthreads=self.threads)
+
+
+def _is_8_bit_and_opaque(picture: Picture) -> bool:
+    return picture.dtype == np.uint8 and picture.shape[2:] in ((), (3,))
+
+
+LOSSLESS = (Png, G4, Jbig, DjVu, JpegLs, Jpeg2000, JpegXl)

@@ -7,7 +7,7 @@ from blindpress.errors import UsageError
 from blindpress.lab.bench import codecs
 from blindpress.lab.bench.methods import NOISE_VARIANCES, RATES_BPP, Analogue, Method, Outsider, Scheme
 
-_LADDER_BPP = (0.1, *RATES_BPP, 3.0)
+_CURVE_BPP = (0.1, *RATES_BPP, 3.0)
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Selection:
         found += [Outsider(address, threads) for address in self.outsiders]
         found += [codec(threads) for codec in codecs.LOSSLESS]
         if self.offers == "all" or "sparse" in self.schemes or self.rates_bpp:
-            found.append(codecs.LossyJpeg2000(threads, self.rates_bpp or _LADDER_BPP))
+            found += [codecs.LossyJpeg2000(threads, self.rates_bpp or _CURVE_BPP), codecs.Avif(threads)]
         names = [method.name for method in found]
         if twice := [name for name in names if names.count(name) > 1]:
             raise UsageError(f"two methods are named {twice[0]!r}", "give the class another name attribute")
