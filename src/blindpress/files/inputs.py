@@ -56,7 +56,8 @@ def spool() -> BinaryIO:
 
 def scratch_file() -> BinaryIO:
     """Return an empty file on disk that has no path, and so cannot be left behind."""
-    file: Any = tempfile.TemporaryFile()  # noqa: SIM115
+    with tempfile.TemporaryFile(buffering=0) as named:  # On Windows it is a wrapper, with a path that cannot be opened.
+        file: Any = os.fdopen(os.dup(named.fileno()), "r+b")
     file.raw.name = "<scratch>"  # Image libraries take the name for a path, and this one's would be a number.
     return file
 

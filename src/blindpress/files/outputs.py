@@ -174,7 +174,8 @@ def create_folder(path: PathLike) -> None:
 def make_folder(folder: Path, mode: int = 0o777) -> None:
     """Create a folder and its missing parents, durably, each with `mode`."""
     if not folder.is_dir():
-        make_folder(folder.parent, mode)
+        if folder.parent != folder:  # A drive that is not there is its own parent.
+            make_folder(folder.parent, mode)
         folder.mkdir(mode, exist_ok=True)
         _sync_folder(folder.parent)
 

@@ -100,7 +100,8 @@ def _process_pool(count: int) -> Iterator[futures.Executor]:
 
 def _follow(lifeline: Connection) -> None:
     def watch() -> None:
-        lifeline.poll(None)
+        with contextlib.suppress(BrokenPipeError):  # That is how Windows reports the end.
+            lifeline.poll(None)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
