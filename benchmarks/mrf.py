@@ -16,7 +16,7 @@ from PIL import Image
 
 import blindpress as bp
 from blindpress.lab.reproduce.mrf import find_pictures
-from blindpress.lab.reproduce.mrf_points import measure
+from blindpress.lab.reproduce.mrf_points import AS_IN_THE_PAPER, measure
 
 SEEDS = 10
 
@@ -32,7 +32,7 @@ def lena(data: Path, key: bp.Key) -> None:
     for name, options in {"paper, Rc 0.625": {"rc": 0.625}, "paper": {}, "tuned": {"preset": "tuned"}}.items():
         rows = []
         for seed in range(SEEDS):
-            small = bp.compress(bp.encrypt(picture, key, scheme="mrf", rd=0.9, seed=seed, **options), rd=0.9)
+            small = bp.compress(bp.encrypt(picture, key, **AS_IN_THE_PAPER, rd=0.9, seed=seed, **options), rd=0.9)
             point = measure(picture, small, key, name)
             rows.append([point.payload_bpp, point.file_bpp, point.ber, 1000 * decode_seconds(small, key, 5)])
         default, mean, worst = rows[0], np.mean(rows, axis=0), np.max(rows, axis=0)

@@ -14,9 +14,11 @@ from blindpress.lab.audit.findings import audit, examine
 from blindpress.lab.audit.guessing import NEAR, OTHER
 from blindpress.lab.audit.scoring import score
 from blindpress.native.workers import Workers
+from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
 from blindpress.schemes.registry import SCHEMES
 
 PHOTOGRAPH = samples.photograph(120, 136, colour=True)
+BY_LENGTHS = ["total size", "lengths"]
 
 
 class PublicShuffle(PageSecrets):
@@ -85,12 +87,12 @@ def test_only_the_two_paper_variants_show_the_picture():
     shown = {label: {m for m, s in each.scores.items() if s.shows_picture} for label, each in found.items()}
     assert shown.pop("sparse --variant paper") == {relays.CIPHERTEXT, relays.NORMS, relays.DICTIONARY}
     assert relays.REFERENCE in shown.pop("deepnc --variant paper")
-    assert len(shown) == 6
+    assert len(shown) == 7
     assert not any(shown.values())
     assert found["sparse"].clues[OTHER] == ["norms"]
     assert found["sparse"].verdict.startswith("NOT CONFIDENTIAL")
     alarming = {label for label, each in found.items() if each.strip.alarming}
-    assert alarming == {"sparse", "sparse --variant paper", "deepnc --variant paper"}
+    assert alarming == {"mrf --lengths shortest", "sparse", "sparse --variant paper", "deepnc --variant paper"}
     for label in ("layered --offers none", "deepnc"):
         assert found[label].verdict == "no picture found, and no guess confirmed"
 
@@ -98,7 +100,26 @@ def test_only_the_two_paper_variants_show_the_picture():
 def test_the_audit_notices_a_missing_cipher_and_a_public_shuffle(scan):
     assert examine(weakened(relays.Mrf("", 1), NoCipher, scheme="mrf", offers="none"), scan).shows_picture
     assert examine(weakened(relays.Layered("", 1), NoCipher, offers="none"), ~scan).clues[OTHER] == ["ciphertext"]
-    assert examine(weakened(relays.Layered("", 1), PublicShuffle), scan).clues[NEAR] == ["lengths"]
+    assert examine(weakened(relays.Layered("", 1), PublicShuffle), scan).clues[NEAR] == BY_LENGTHS
+
+
+@pytest.mark.parametrize(("lengths", "clues"), [("padded", []), ("shortest", BY_LENGTHS)])
+def test_only_the_shortest_lengths_of_mrf_show_one_mark(scan, lengths, clues):
+    relay = weakened(relays.Mrf("", 1), PageSecrets, scheme="mrf", preset="tuned", lengths=lengths)
+    assert examine(relay, scan).clues[NEAR] == clues
+
+
+def test_wavelet_layouts_of_one_page_are_no_more_alike_than_with_one_mark_added():
+    page = samples.photograph(256, 256)
+    marked = page.copy()
+    marked[200:216, 100:116] = page[200, 100]
+    secrets, choices = seeded(PageSecrets), []
+    for picture in page, marked:
+        truth = Coefficients(Raster(picture[..., None], 8))
+        layouts = [truth.layout(next(secrets)) for _ in range(120)]
+        assert len({each.encode() for each in layouts}) > 30
+        choices.append(np.mean([(*each.plane_counts, each.opening, *each.splits[-16:]) for each in layouts], axis=0))
+    np.testing.assert_allclose(*choices, atol=0.3)
 
 
 def test_lengths_confirm_a_guess_at_a_whole_page(scan):
@@ -106,7 +127,7 @@ def test_lengths_confirm_a_guess_at_a_whole_page(scan):
     page[100:] = True
     finding = examine(weakened(relays.Layered("", 1), PageSecrets), page)
     assert not finding.shows_picture
-    assert finding.clues[OTHER] == ["lengths"]
+    assert "total size" in finding.clues[OTHER]
 
 
 def test_a_faint_picture_counts_and_blocky_noise_does_not():

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 from torch.nn import functional
 
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.schemes.layered.layouts.wavelet import restoration
 from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE
@@ -53,7 +54,7 @@ def examples(rasters: Iterable[Raster], random: Generator) -> Examples:
     for raster in rasters:
         middle = (slice(max(side - _CROP, 0) // 2, (side + _CROP) // 2) for side in raster.samples.shape[:2])
         truth = Coefficients(replace(raster, samples=raster.samples[tuple(middle)]))
-        layout = truth.layout()
+        layout = truth.layout(PageSecrets(bytes(32)))
         context, quantiser = Context(layout), None
         for current in layout.passes:
             if current.quantiser != quantiser:

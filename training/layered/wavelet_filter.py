@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.layouts.wavelet import restoration, transform
@@ -84,7 +85,7 @@ class Watcher(restoration.Restorer):
 
 def _cut_short(truth: Coefficients, random: Generator) -> tuple[Intervals, int]:
     """Return what a receiver knows at a random point of the layout, and its quantiser."""
-    layout = truth.layout()
+    layout = truth.layout(PageSecrets(bytes(32)))
     quantiser = int(random.integers(5, 27)) + STEPS_PER_OCTAVE * (truth.geometry.depth - 8)
     intervals = Intervals(layout)
     for band in bands(truth.geometry):

@@ -36,6 +36,10 @@ class PageSecrets:
             cipher.update_into(_ZEROS[: size - start], stream[start:].data)
         return stream[:size]
 
+    def uniform(self, label: str, count: int) -> NDArray[np.float64]:
+        """Return secret numbers from 0 up to 1, with which to dither what a file makes public."""
+        return self.keystream(label, 4 * count).view("<u4") / 2**32
+
     def tag(self, label: str, *messages: bytes | NDArray[np.uint8]) -> bytes:
         """Return the truncated HMAC-SHA-256 of the `messages` joined, which binds them to this page and `label`."""
         mac = hmac.new(self._derive(f"tag {label}"), digestmod="sha256")

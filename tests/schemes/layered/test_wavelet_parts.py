@@ -11,6 +11,7 @@ from scipy.ndimage import correlate1d
 
 import blindpress as bp
 from blindpress.container.page import Geometry
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.images.quality import psnr_db
 from blindpress.lab import samples
@@ -43,7 +44,7 @@ def lift_separably(picture, direction=1):
 
 def refined(raster, last_quantiser):
     truth = Coefficients(raster)
-    intervals = Intervals(layout := truth.layout())
+    intervals = Intervals(layout := truth.layout(PageSecrets(bytes(32))))
     for current in layout.passes:
         if current.quantiser >= last_quantiser:
             intervals.take(current, truth.values(current)[0][0].astype(np.uint16))
@@ -83,7 +84,7 @@ def test_all_the_passes_give_back_even_the_harshest_picture(height, width, chann
     random = np.random.default_rng(seed)
     extremes = random.integers(2, size=(height, width, channels)) * (2**depth - 1)
     raster = Raster(extremes.astype(np.uint8 if depth <= 8 else np.uint16), depth)
-    layout = Coefficients(raster).layout()
+    layout = Coefficients(raster).layout(PageSecrets(bytes(32)))
     assert WaveletLayout.parse(layout.geometry, layout.encode()) == layout
     picture = restoration.Restorer(SILENT, Workers(1)).picture(refined(raster, -99), 0)
     np.testing.assert_array_equal(picture, raster.samples)
@@ -91,7 +92,7 @@ def test_all_the_passes_give_back_even_the_harshest_picture(height, width, chann
 
 def test_the_passes_of_a_quantiser_visit_each_coefficient_once():
     truth = Coefficients(Raster(samples.photograph(131, 202, colour=True), 8))
-    layout = truth.layout()
+    layout = truth.layout(PageSecrets(bytes(32)))
     visits = np.concatenate([truth.members(current)[0] for current in layout.passes])
     truth.flat[:] = np.bincount(visits, minlength=len(truth.flat))
     assert len(layout.passes) > len(layout.quantisers)

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from schemes.layered.second.parameters import read_generations
 
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.lab import samples
 from blindpress.schemes.layered.generations import GENERATIONS
@@ -127,7 +128,7 @@ class Member:
 def test_classes_and_inputs_are_as_specified(depth):
     photo = samples.photograph(45, 70, seed=5, colour=True).astype(np.uint16) * (2**depth // 255)
     truth, random = Coefficients(Raster(np.dstack([photo, photo[::-1, :, 0]]), depth)), np.random.default_rng(0)
-    context, quantiser, groups = Context(layout := truth.layout()), None, set()
+    context, quantiser, groups = Context(layout := truth.layout(PageSecrets(bytes(32)))), None, set()
     for current in layout.passes:
         if current.quantiser != quantiser:
             context.prepare(current)

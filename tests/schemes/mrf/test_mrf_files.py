@@ -12,6 +12,9 @@ from blindpress.codes.ldpc.graph import LIFT
 from blindpress.container.page import Geometry
 from blindpress.container.reader import Container
 from blindpress.lab import samples
+from blindpress.lab.audit import mrf_leaks
+from blindpress.lab.audit.stored import first_page
+from blindpress.lab.reproduce.mrf_points import AS_IN_THE_PAPER
 from blindpress.schemes.mrf import relay
 from blindpress.schemes.mrf.layout import levels_of
 from blindpress.schemes.mrf.options import Encrypt
@@ -89,12 +92,13 @@ def test_any_rate_can_be_offered(sampler, key):
         bp.compress(sealed, rd=0.65)
 
 
-def test_a_receipt_gives_what_the_offer_would_have(offered, unmeasured, key):
+def test_a_receipt_gives_an_exact_cut_and_the_same_margin_every_time(unmeasured, key):
     with pytest.raises(bp.OfferError, match="give a receipt"):
         bp.compress(unmeasured)
     receipt = bp.receipt(unmeasured, key)
     small = bp.compress(unmeasured, receipt=receipt)
-    assert header_of(small).entry.plan == header_of(bp.compress(offered)).entry.plan
+    assert header_of(small).entry.plan.bits < 0.8 * PICTURE.size
+    assert bp.compress(unmeasured, receipt=bp.receipt(unmeasured, key)) == small  # Or a relay could average it away.
     assert bp.compress(small, receipt=receipt) == bp.compress(small) == small
     np.testing.assert_array_equal(np.asarray(bp.decrypt(small, key, require="exact")), PICTURE)
 
@@ -139,7 +143,7 @@ def test_the_relay_sees_sizes_and_no_map_of_the_ink(key):
     text = samples.document(300, 400)[32:192]
     blank = np.ones_like(text)
     top, bottom = (
-        header_of(bp.encrypt(np.vstack(halves), key, scheme="mrf", preset="tuned")).entries[-1].plan.lengths
+        header_of(bp.encrypt(np.vstack(halves), key, **AS_IN_THE_PAPER, preset="tuned")).entries[-1].plan.lengths
         for halves in ((text, blank), (blank, text))
     )
     assert [each.bits for each in top] == pytest.approx([each.bits for each in bottom], rel=0.15)
@@ -188,3 +192,15 @@ def test_a_page_past_the_limit_is_refused_before_any_work(offered):
 def test_settings_that_make_no_sense_are_refused(options, key):
     with pytest.raises(bp.UsageError):
         bp.encrypt(PICTURE, key, scheme="mrf", **options)
+
+
+def test_lengths_vary_with_the_key_unless_the_shortest_are_allowed(scan, key):
+    def sizes(**options):
+        files = (bp.encrypt(scan, key, scheme="mrf", preset="tuned", **options) for _ in range(4))
+        return {tuple(mrf_leaks.offered_bits(first_page(file))) for file in files}
+
+    with pytest.raises(bp.LeakageError):
+        sizes(lengths="shortest")
+    (shortest,), padded = sizes(lengths="shortest", allow_leakage=True), sizes()
+    assert len(padded) > 1
+    assert all(sum(each) < 1.3 * sum(shortest) for each in padded)

@@ -3,6 +3,7 @@
 Running this file prints the vectors as the code now makes them. Once released, vectors.json never changes.
 """
 
+import functools
 import hashlib
 import json
 import os
@@ -23,13 +24,14 @@ from blindpress.schemes.mrf.options import Compress, Encrypt
 
 SECRETS = PageSecrets(bytes(range(32)))
 STORED = Path(__file__).with_name("vectors.json")
+shortest = functools.partial(Encrypt, lengths="shortest")
 CASES = {
-    "paper, exact": (61, 70, Encrypt()),
-    "paper, uniform": (61, 70, Encrypt(rd=0.7, sampler="uniform", prior=0.4)),
-    "paper, random": (61, 70, Encrypt(rd=0.55, sampler="random", seed=2**32 - 1)),
-    "paper, block": (61, 70, Encrypt(rd=0.8, sampler="block", seed=5)),
-    "tuned, pixel": (61, 70, Encrypt(rd=0.2, preset="tuned")),
-    "tuned, levels": (261, 283, Encrypt(rd=0.9, preset="tuned")),
+    "paper, exact": (61, 70, shortest()),
+    "paper, uniform": (61, 70, shortest(rd=0.7, sampler="uniform", prior=0.4)),
+    "paper, random": (61, 70, shortest(rd=0.55, sampler="random", seed=2**32 - 1)),
+    "paper, block": (61, 70, shortest(rd=0.8, sampler="block", seed=5)),
+    "tuned, pixel": (61, 70, shortest(rd=0.2, preset="tuned")),
+    "tuned, levels": (261, 283, shortest(rd=0.9, preset="tuned")),
 }
 
 

@@ -6,9 +6,13 @@ from numpy.typing import NDArray
 from blindpress.codes.polar import bits
 from blindpress.container.page import StoredPage
 from blindpress.schemes.layered.blocks import Blocks, Lengths
+from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE
+from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.planes import join_planes
 from blindpress.schemes.layered.sections import Form
+
+_OCTAVES = 40
 
 
 def as_sent(page: StoredPage) -> NDArray[np.uint8]:
@@ -32,8 +36,25 @@ def as_stored(page: StoredPage) -> NDArray[np.uint8]:
 
 def block_bits(page: StoredPage) -> NDArray[np.int64]:
     """Return how many bits the relay is told to keep of each block, in order."""
-    measured = [np.diff(np.cumsum([0, *each.segments])[each.firsts]) for each in lengths(page) if each]
-    return np.concatenate([np.zeros(0, np.int64), *measured])
+    return np.concatenate([np.zeros(0, np.int64), *(_bits_by_block(each) for each in lengths(page) if each)])
+
+
+def octave_bits(page: StoredPage) -> NDArray[np.int64]:
+    """Return the bits of a wavelet page by octave of quantisers, from the finest. Any two layouts line up so."""
+    layout, totals = Plan.of(page).layout, np.zeros(_OCTAVES, np.int64)
+    if not isinstance(layout, WaveletLayout):
+        return block_bits(page)
+    for stage, measured in zip(layout.stages, lengths(page), strict=True):
+        octaves = [each.quantiser // STEPS_PER_OCTAVE for each in stage.passes for _ in 2 * each.codewords]
+        if measured:
+            np.add.at(totals, np.clip(octaves, 0, _OCTAVES - 1), _bits_by_block(measured))
+    return totals
+
+
+def wavelet_choices(page: StoredPage) -> list[int]:
+    """Return what the owner chose by looking at the coefficients, with the splits listed from the finest quantiser."""
+    layout = Plan.of(page).layout
+    return [*layout.plane_counts, layout.opening, *layout.splits[::-1]] if isinstance(layout, WaveletLayout) else []
 
 
 def lengths(page: StoredPage) -> list[Lengths | None]:
@@ -43,3 +64,7 @@ def lengths(page: StoredPage) -> list[Lengths | None]:
         Blocks(each.stage, plan.generation.code).read_lengths(each.coded) if each.form == Form.MEASURED else None
         for each in plan.sections(page)
     ]
+
+
+def _bits_by_block(measured: Lengths) -> NDArray[np.int64]:
+    return np.diff(np.cumsum([0, *measured.segments])[measured.firsts])

@@ -1,6 +1,7 @@
 """A curious relay for each variant of each scheme. It is handed a page as `encrypt` wrote it, and never a key."""
 
 import abc
+import functools
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
@@ -62,13 +63,22 @@ class _StreamCipher(Curious):
     @abc.abstractmethod
     def _lengths(self, page: StoredPage) -> Lengths: ...
 
+    def _layout(self, page: StoredPage) -> Sequence[int]:
+        return page.parameters
+
     def views(self, page: StoredPage) -> Views:
         return _with_norms(self._as_sent(page))
 
     def distances(self, page: StoredPage, guess: Picture) -> dict[str, float]:
         pages = (page, self.encrypt(guess))
         ours, theirs = map(_byte_shares, pages)
-        return {"lengths": _drift(*map(self._lengths, pages)), "ciphertext": float(np.abs(ours - theirs).sum())}
+        first, second = map(self._lengths, pages)
+        return {
+            "total size": abs(float(np.sum(first) - np.sum(second))),
+            "lengths": _drift(first, second),
+            "layout": float(np.count_nonzero([a != b for a, b in itertools.zip_longest(*map(self._layout, pages))])),
+            "ciphertext": float(np.abs(ours - theirs).sum()),
+        }
 
 
 class Layered(_StreamCipher):
@@ -85,6 +95,12 @@ class Wavelet(Layered):
 
     def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
         return layered_leaks.as_stored(page)
+
+    def _lengths(self, page: StoredPage) -> NDArray[np.int64]:
+        return layered_leaks.octave_bits(page)
+
+    def _layout(self, page: StoredPage) -> Sequence[int]:
+        return layered_leaks.wavelet_choices(page)
 
 
 class Mrf(_StreamCipher):
@@ -141,7 +157,8 @@ def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
             Layered(f"{scheme} --offers none", threads, offers="none"),
         ]
     if scheme == "mrf":
-        return [Mrf(f"{scheme} --preset tuned", threads, scheme=scheme, preset="tuned", threshold=128)]
+        tuned = functools.partial(Mrf, threads=threads, scheme=scheme, preset="tuned", threshold=128)
+        return [tuned(f"{scheme} --preset tuned"), tuned(f"{scheme} --lengths shortest", lengths="shortest")]
     paper = f"{scheme} --variant paper"
     if scheme == "sparse":
         return [Sparse(scheme, threads, scheme=scheme), Sparse(paper, threads, scheme=scheme, variant="paper")]
@@ -149,9 +166,9 @@ def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
 
 
 def _drift(first: Lengths, second: Lengths) -> float:
-    """Compare running totals, which notice both a small shift of every length and a large one of a few."""
-    differences = [one - other for one, other in itertools.zip_longest(first, second, fillvalue=0)]
-    return float(np.abs(np.cumsum(differences)).sum())
+    """Compare running shares of the total, which notice both a small shift of every length and a large one of a few."""
+    shares = (np.divide(lengths, max(np.sum(lengths), 1)) for lengths in (first, second))
+    return float(np.abs(np.cumsum([one - other for one, other in itertools.zip_longest(*shares, fillvalue=0)])).sum())
 
 
 def _byte_shares(page: StoredPage) -> NDArray[np.float64]:

@@ -13,7 +13,7 @@ from blindpress.lab.audit.stored import first_page
 from blindpress.lab.pictures import read_grey_square
 from blindpress.lab.reproduce import mrf_example
 from blindpress.lab.reproduce import mrf_figures as figures
-from blindpress.lab.reproduce.mrf_points import Picture, Point, front, has_jbig, jbig, offered
+from blindpress.lab.reproduce.mrf_points import AS_IN_THE_PAPER, Picture, Point, front, has_jbig, jbig, offered
 from blindpress.lab.reproduce.report import Comparison, Report
 from blindpress.native.workers import Workers
 
@@ -86,11 +86,11 @@ def _stand_ins() -> dict[str, Picture]:
 def _measure(picture: Picture, key: Key) -> tuple[dict[str, list[Point]], dict[str, list[Point]]]:
     """Return the points of each sampler, and those of each method."""
     samplers: dict[str, list[Point]] = {
-        sampler: offered(picture, key, scheme="mrf", sampler=sampler) for sampler in figures.SAMPLERS
+        sampler: offered(picture, key, **AS_IN_THE_PAPER, sampler=sampler) for sampler in figures.SAMPLERS
     }
     methods = {
         figures.PAPER: samplers["pixel"],
-        figures.TUNED: offered(picture, key, scheme="mrf", preset="tuned"),
+        figures.TUNED: offered(picture, key, **AS_IN_THE_PAPER, preset="tuned"),
         figures.LAYERED: offered(picture, key, scheme="layered"),
     }
     if has_jbig():

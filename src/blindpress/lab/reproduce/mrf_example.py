@@ -15,7 +15,7 @@ from blindpress.lab.audit import mrf_leaks
 from blindpress.lab.audit.stored import first_page
 from blindpress.lab.pictures import as_image
 from blindpress.lab.reproduce.mrf_figures import ZOOM
-from blindpress.lab.reproduce.mrf_points import Picture, Point, measure
+from blindpress.lab.reproduce.mrf_points import AS_IN_THE_PAPER, Picture, Point, measure
 from blindpress.lab.reproduce.report import Figure
 from blindpress.lab.sheet import Panel, save_grid
 from blindpress.schemes.mrf.decoder import decode
@@ -37,7 +37,7 @@ class Example:
 
 
 def work_through(picture: Picture, key: Key) -> Example:
-    sealed = bp.encrypt(picture, key, scheme="mrf", rd=RD, rc=RC)
+    sealed = bp.encrypt(picture, key, **AS_IN_THE_PAPER, rd=RD, rc=RC)
     small = bp.compress(sealed, rd=RD)
     parameters, header = read_page(first_page(small))
     assert isinstance(header, Held)

@@ -18,6 +18,8 @@ from blindpress.lab.pictures import saved
 
 Picture = NDArray[np.bool_]
 
+AS_IN_THE_PAPER: dict[str, Any] = {"scheme": "mrf", "lengths": "shortest", "allow_leakage": True}
+
 
 @dataclass(frozen=True)
 class Point:

@@ -30,6 +30,10 @@ class Encrypt(Options, frozen=True, kw_only=True):
         Annotated[float, Meta(ge=0, lt=1)] | None,
         Meta(description="hold the offers at this code rate, Rc, and search the doping alone"),
     ] = None
+    lengths: Annotated[
+        Literal["padded", "shortest"],
+        Meta(description="padded adds a secret margin; shortest is the paper's, and needs --allow-leakage"),
+    ] = "padded"
     delta: Annotated[float, Meta(ge=0.001, le=1e6, description="the edge sharpness of the potential")] = DELTA
     temperature: Annotated[float, Meta(ge=1e-15, le=1e6, description="the field's temperature, T")] = TEMPERATURE
     prior: Annotated[
@@ -40,6 +44,11 @@ class Encrypt(Options, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.preset == "tuned" and (self.delta, self.temperature, self.prior) != (DELTA, TEMPERATURE, None):
             raise UsageError("delta, temperature and prior belong to the paper preset", "drop them, or the preset")
+
+    def leakage(self) -> str | None:
+        if self.lengths == "padded":
+            return None
+        return "the shortest lengths are the same every time, and can confirm a guess at a page down to one mark"
 
     def white_from(self) -> int | None:
         return self.threshold

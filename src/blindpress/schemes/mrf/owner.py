@@ -13,7 +13,7 @@ from blindpress.schemes.mrf.decoder import fill
 from blindpress.schemes.mrf.layout import kept_pixels, levels_of
 from blindpress.schemes.mrf.model import model_of, paper_potential, tuned
 from blindpress.schemes.mrf.options import Encrypt
-from blindpress.schemes.mrf.search import shortest_lengths
+from blindpress.schemes.mrf.search import find_lengths
 from blindpress.schemes.mrf.sections import WHOLE, Entry, Menu, Parameters, Plan, check_size, share_of, write_sections
 
 _TENTHS = range(WHOLE // 10, WHOLE + 1, WHOLE // 10)
@@ -42,11 +42,11 @@ def encrypt(raster: Raster, secrets: PageSecrets, offers: Offers, options: Encry
     model = model_of(parameters, model_name)
     shares = sorted({*_TENTHS, share_of(options.rd)})
     measured = {"none": set(), "exact": {share_of(options.rd), WHOLE}, "all": set(shares)}[offers]
-    entries, error_rates = [], {}
+    entries, error_rates, margins = [], {}, secrets if options.lengths == "padded" else None
     for share in shares:  # One at a time, since each search holds a graph of the whole page.
         kept, plan = kept_pixels(parameters, page.shape, share), Plan(share)
         if share in measured:
-            plan = Plan(share, shortest_lengths(levels_of(parameters, kept), model, page, workers, options.rc))
+            plan = Plan(share, find_lengths(levels_of(parameters, kept), model, page, margins, workers, options.rc))
             if share < WHOLE:
                 error_rates[plan.name] = float(np.mean(fill(model["fill"], page, kept) != page))
             workers.advance(1 / len(measured))

@@ -16,7 +16,7 @@ from blindpress.schemes.mrf.cipher import Private, keystream, tagged_entries, ta
 from blindpress.schemes.mrf.decoder import decode, fill
 from blindpress.schemes.mrf.layout import encode, kept_pixels, levels_of
 from blindpress.schemes.mrf.model import model_of
-from blindpress.schemes.mrf.search import shortest_lengths
+from blindpress.schemes.mrf.search import find_lengths
 from blindpress.schemes.mrf.sections import WHOLE, Held, Menu, Plan, read_bits, read_page
 
 
@@ -32,8 +32,8 @@ def restore(page: StoredPage, private: bytes, secrets: PageSecrets, options: Opt
 def measure(page: StoredPage, private: bytes, secrets: PageSecrets, workers: Workers) -> bytes:
     """Return the plan that the page holds or offers as exact, or else search for one."""
     opened = _Opened(page, secrets)
-    lengths = opened.plan.lengths or shortest_lengths(
-        levels_of(opened.parameters, opened.kept), opened.model, opened.pixels, workers
+    lengths = opened.plan.lengths or find_lengths(
+        levels_of(opened.parameters, opened.kept), opened.model, opened.pixels, secrets, workers
     )
     return msgspec.msgpack.encode(Plan(opened.plan.share, lengths))
 

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native import simd
 from blindpress.native.jit import kernel
@@ -14,7 +15,7 @@ from blindpress.schemes.layered.layout import geometry_of
 from blindpress.schemes.layered.layouts.wavelet import transform
 from blindpress.schemes.layered.layouts.wavelet.bands import Band, bands, colour_count
 from blindpress.schemes.layered.layouts.wavelet.intervals import cell_of, estimate_of
-from blindpress.schemes.layered.layouts.wavelet.layout import Refinement, WaveletLayout
+from blindpress.schemes.layered.layouts.wavelet.layout import HEADROOM, Refinement, WaveletLayout
 from blindpress.schemes.layered.layouts.wavelet.subbands import Members, Subbands
 
 _BITS_PER_SIGNIFICANT = 5.5  # What it usually costs to say where a first set bit is, and its sign.
@@ -39,13 +40,21 @@ class Coefficients(Subbands):
             self.inside(self.top)[channel, ::2, ::2] = lowpass
         self._gains = np.exp2([band.gain / 8 for band in bands(geometry)])
 
-    def layout(self) -> WaveletLayout:
-        """Return a layout with every plane that these coefficients need, and no offers yet."""
-        counts = [_histogram(self.of(band)) for band in bands(self.geometry)]
-        plane_counts = np.zeros((self.geometry.channels, self.top + 1), int)
-        plane_counts[0, -1] = 1  # Even a blank page has a pass.
-        for band, histogram in zip(bands(self.geometry), counts, strict=True):
-            np.maximum.at(plane_counts, (band.channel, band.level), np.flatnonzero(histogram)[-1])
+    def layout(self, secrets: PageSecrets) -> WaveletLayout:
+        """Return a layout with every plane that these coefficients need, and no offers yet.
+
+        The layout is public, and would be a fingerprint of the page. So each choice in it is rounded at random, in
+        secret: a change that moves a quantity by 1 % then changes the choice about once in seventy tries.
+        """
+        all_bands = bands(self.geometry)
+        counts = [_histogram(self.of(band)) for band in all_bands]
+        largest = np.zeros((self.geometry.channels, self.top + 1))
+        for band in all_bands:
+            np.maximum.at(largest, (band.channel, band.level), max(self.of(band).max(), -self.of(band).min()))
+        largest[:, :-1] = largest[:, :-1].max(axis=1, keepdims=True)  # Planes of zeros cost next to nothing.
+        largest[0, -1] += 1  # Even a blank page has a pass.
+        largest *= 2 ** secrets.uniform("wavelet planes", len(largest))[:, None]
+        plane_counts = np.minimum(np.frexp(largest)[1], self.geometry.depth + HEADROOM)
         layout = WaveletLayout(self.geometry, tuple(plane_counts.ravel().tolist()))
 
         def cost(band: Band, plane: int) -> float:
@@ -53,8 +62,10 @@ class Coefficients(Subbands):
             return _BITS_PER_SIGNIFICANT * significant + sum(older)
 
         costs = [sum(itertools.starmap(cost, due)) for due in layout.quantisers.values()]
-        opening = np.count_nonzero(np.cumsum(costs) < max(_OPENING_BPP * self.geometry.pixels, 8 * _PASS_BYTES))
-        splits = np.digitize(costs[opening:], 8 * _PASS_BYTES * np.array([1.5, 3, 7]))
+        opening_factor, *factors = 2 ** (secrets.uniform("wavelet passes", len(costs) + 1) - 0.5)
+        opening_bits = opening_factor * max(_OPENING_BPP * self.geometry.pixels, 8 * _PASS_BYTES)
+        opening = np.count_nonzero(np.cumsum(costs) < opening_bits)
+        splits = np.digitize(np.multiply(costs, factors)[opening:], 8 * _PASS_BYTES * np.array([1.5, 3, 7]))
         return replace(layout, opening=int(opening), splits=tuple(splits.tolist()))
 
     def values(self, current: Refinement) -> tuple[NDArray[np.uint8], float]:

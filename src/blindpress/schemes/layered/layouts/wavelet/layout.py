@@ -18,7 +18,7 @@ COSETS = ((0, 8, 2, 10), (12, 4, 14, 6), (3, 11, 1, 9), (15, 7, 13, 5))
 COSET_COUNT = 16
 
 _MOST_BYTES = 1024
-_HEADROOM = 5  # No coefficient takes more bits than a sample and these.
+HEADROOM = 5  # No coefficient takes more bits than a sample and these.
 _SHORTEST_CODEWORD, _LONGEST_CODEWORD = 1 << 15, 1 << 16
 _PLACES = {coset: (row, column) for row, cosets in enumerate(COSETS) for column, coset in enumerate(cosets)}
 
@@ -123,7 +123,7 @@ class WaveletLayout(Layout):
     @classmethod
     def parse(cls, geometry: Geometry, data: bytes) -> Self:
         groups = geometry.channels * (level_count(geometry) + 1)
-        if groups < len(data) <= _MOST_BYTES and max(data[:groups]) <= geometry.depth + _HEADROOM:
+        if groups < len(data) <= _MOST_BYTES and max(data[:groups]) <= geometry.depth + HEADROOM:
             layout = cls(geometry, tuple(data[:groups]), data[groups])
             digits = bytes((byte >> shift) & 3 for byte in data[groups + 1 :] for shift in (0, 2, 4, 6))
             later = len(layout.quantisers) - layout.opening

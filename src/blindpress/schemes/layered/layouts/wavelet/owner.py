@@ -63,7 +63,7 @@ def encrypt(
 
 def _lay_out(raster: Raster, secrets: PageSecrets) -> tuple[WaveletLayout, Cipher, list[_Step]]:
     coefficients = Coefficients(raster)
-    cipher, steps = Cipher((layout := coefficients.layout()).stages, secrets), []
+    cipher, steps = Cipher((layout := coefficients.layout(secrets)).stages, secrets), []
     for current in layout.passes:
         stage, (values, removed) = Stage("", 1, [current]), coefficients.values(current)
         steps.append(_Step(stage, cipher.plaintext(stage, [values]), removed))
