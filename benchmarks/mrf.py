@@ -68,7 +68,7 @@ def pages(paths: list[Path], key: bp.Key, preset: str) -> None:
     for path in paths:
         with Image.open(path) as image:
             page = np.asarray(image.convert("L")) >= 128
-        rows.append([page.size, *round_trip(page, key, scheme="mrf", preset=preset), *round_trip(page, key)])
+        rows.append([page.size, *round_trip(page, key, **AS_IN_THE_PAPER, preset=preset), *round_trip(page, key)])
         report(path.stem, np.array(rows[-1]))
     report("all", np.sum(rows, axis=0))
 

@@ -1,4 +1,4 @@
-"""The code and its decoder, written again from docs/guide/mrf.md in plain integers."""
+"""The code and its decoder, written again from docs/spec/mrf.md in plain integers."""
 
 import functools
 import itertools

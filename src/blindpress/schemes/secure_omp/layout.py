@@ -1,4 +1,4 @@
-"""What a page of the sparse scheme holds. docs/guide/sparse.md specifies it."""
+"""What a page of the sparse scheme holds. docs/spec/sparse.md specifies it."""
 
 from dataclasses import dataclass
 from typing import Annotated, NamedTuple, Self
