@@ -52,6 +52,6 @@ def run_command(*words, **options):
 def run_python(script, *words, **options):
     """Run a script in a fresh interpreter, and return what it printed."""
     command = [sys.executable, "-c", script, *map(str, words)]
-    finished = subprocess.run(command, capture_output=True, text=True, check=False, timeout=300, **options)
+    finished = subprocess.run(command, capture_output=True, text=True, check=False, **({"timeout": 300} | options))
     assert finished.returncode == 0, finished.stderr
     return finished.stdout

@@ -26,6 +26,7 @@ COMMANDS = {
     "push": "upload encrypted files to a relay",
     "pull": "fetch a file from a relay, compressed",
     "channel": "send a file over a simulated noisy channel",
+    "warm": "compile everything now, so that no later command has to",
     "demo": "run the three roles on one image",
     "bench": "measure sizes and times beside other codecs",
     "audit": "show what each scheme reveals to the relay",

@@ -42,7 +42,7 @@ def pull(page, private=b"", offer=None):
     def exchange(index, question, size):
         section = page.sections[index]
         answers.append(size)
-        return relay.answer(lambda offset, count: section[offset : offset + count], len(section), question)
+        return relay.answer(lambda offset, count: section[offset : offset + count], len(section), question({}), {})
 
     outline = replace(page, sections=relay.outline(page))
     return replace(page, sections=receiver.pull(outline, private, SECRETS, offer, exchange, WORKERS)), answers

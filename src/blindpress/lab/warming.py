@@ -1,0 +1,127 @@
+"""Small jobs that, between them, call every kernel with every type of argument that it can get."""
+
+import functools
+import io
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, get_args
+
+import numpy as np
+from PIL import Image
+
+import blindpress as bp
+from blindpress.container.page import StoredPage
+from blindpress.crypto.secrets import PageSecrets
+from blindpress.images.page import Raster
+from blindpress.lab import samples
+from blindpress.lab.pictures import saved
+from blindpress.native.workers import Workers
+from blindpress.schemes.contract import Question
+from blindpress.schemes.layered import owner, receiver, relay
+from blindpress.schemes.layered.layout import geometry_of
+from blindpress.schemes.layered.options import Effort, Encrypt
+from blindpress.schemes.layered.shuffle import FisherYates
+
+_EFFORTS = get_args(Effort)
+
+
+def _page() -> Any:
+    return samples.document(400, 480)
+
+
+def _photographs() -> list[Any]:
+    colour = samples.photograph(128, 160, colour=True)
+    deep = colour.astype(np.uint16) * 251 + colour[..., ::-1]
+    return [colour, colour[..., 1], deep, deep[..., 1]]
+
+
+def _round_trip(source: Any, cuts: tuple[dict[str, Any], ...] = ({},), **options: Any) -> None:
+    sealed = bp.encrypt(source, key := bp.Key.generate(), **options)
+    for cut in cuts:
+        np.asarray(bp.decrypt(bp.compress(sealed, **cut), key))
+
+
+def _documents() -> None:
+    for effort in _EFFORTS:
+        _round_trip(_page(), ({}, {"offer": "rough"}), effort=effort)
+
+
+def _exact_photographs() -> None:
+    for picture, effort in zip(_photographs(), (*_EFFORTS, "fast"), strict=True):
+        _round_trip(picture, effort=effort)
+
+
+def _slivers() -> None:
+    """A view of one row or column is contiguous, which is another type to the compiler."""
+    for picture in _page()[30:, 60:], *_photographs():
+        for offers in "exact", "all":
+            _round_trip(picture[:1], effort="fast", offers=offers)
+            _round_trip(picture[:, :1], effort="fast", offers=offers)
+
+
+def _version_1() -> None:
+    FisherYates(functools.partial(PageSecrets(bytes(32)).keystream, "shuffle"), 2).slots(2)
+
+
+def _lossy_photographs() -> None:
+    for picture, effort in zip(_photographs(), (*_EFFORTS, "fast"), strict=True):
+        _round_trip(picture, ({}, {"bpp": 2}), offers="all", effort=effort)
+
+
+def _files() -> None:
+    key, page, photograph = bp.Key.generate(), Image.fromarray(_page()), Image.fromarray(_photographs()[0])
+    sources = [saved(page, "TIFF", compression=coding) for coding in ("group3", "group4")]
+    sources += [saved(photograph, "JPEG"), saved(photograph.convert("L"), "JPEG", progressive=True)]
+    for source in sources:
+        for effort in _EFFORTS:
+            sealed = bp.encrypt(io.BytesIO(source), key, effort=effort)
+            bp.verify(bp.compress(sealed), key)
+            for offer in bp.info(sealed).offers[:-1]:
+                np.asarray(bp.decrypt(bp.compress(sealed, offer=offer.name), key))
+
+
+def _unmeasured() -> None:
+    key = bp.Key.generate()
+    for picture, depth, bpp in (_page(), 1, 0.7), (_photographs()[0], 8, 18):
+        sealed = bp.encrypt(picture, key, offers="none")
+        bp.decrypt(bp.compress(sealed, receipt=bp.receipt(sealed, key)), key)
+        bp.decrypt(bp.compress(sealed, bpp=bpp), key)
+        _pull(Raster(np.atleast_3d(picture).astype(np.uint8), depth))
+
+
+def _pull(raster: Raster) -> None:
+    secrets, workers = PageSecrets(bytes(32)), Workers(1)
+    sealed = owner.encrypt(raster, secrets, "none", Encrypt(), workers)
+    page = StoredPage(geometry_of(raster), sealed.model, sealed.parameters, sealed.sections)
+
+    def exchange(index: int, question: Question, _: int) -> bytes:
+        section = page.sections[index]
+        return relay.answer(lambda offset, count: section[offset : offset + count], len(section), question({}), {})
+
+    receiver.pull(replace(page, sections=relay.outline(page)), sealed.private, secrets, None, exchange, workers)
+
+
+def _mrf() -> None:
+    for preset in "paper", "tuned":
+        _round_trip(_page()[:140, :160], ({}, {"rd": 0.9}), scheme="mrf", preset=preset, rd=0.9)
+
+
+def _sparse() -> None:
+    for dtype in np.float32, np.float64:
+        signals = np.random.default_rng(0).standard_normal((200, 16)).astype(dtype)
+        for learner in bp.sparse.KSVD, bp.sparse.MOD:
+            learner(20, sparsity=2, max_iter=2).fit_transform(signals)
+    _round_trip(_photographs()[0], ({"bpp": 2}, {"sparsity": 3}), scheme="sparse", allow_leakage=True)
+
+
+STEPS: dict[str, Callable[[], None]] = {
+    "documents": _documents,
+    "photographs": _exact_photographs,
+    "lossy offers": _lossy_photographs,
+    "pictures of one row or column": _slivers,
+    "files of version 1": _version_1,
+    "fax and JPEG files": _files,
+    "receipts, blind cuts and pulls": _unmeasured,
+    "the mrf scheme": _mrf,
+    "sparse coding": _sparse,
+}
