@@ -23,6 +23,7 @@ for path in Path(sys.argv[1]).glob("*.blind"):
     bp.decrypt(path, bp.Key.load(path.with_name("test.key")))
 key, photo = bp.Key.generate(), samples.photograph(75, 91, seed=3, colour=True)
 pictures = [samples.document(150, 333).T, photo[::-1], np.dstack([photo, photo[..., 0]]), photo[:, :1, 0]]
+pictures += [photo[:1, :1], photo[:1] * np.uint16(200), np.asfortranarray(photo[:9, :2, 1])]
 pictures += [Image.fromarray(photo).quantize(9), io.BytesIO(saved(Image.fromarray(photo), "JPEG", progressive=True))]
 for picture in pictures:
     for offers in "exact", "all":

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, get_args
@@ -51,14 +52,6 @@ def _exact_photographs() -> None:
         _round_trip(picture, effort=effort)
 
 
-def _slivers() -> None:
-    """A view of one row or column is contiguous, which is another type to the compiler."""
-    for picture in _page()[30:, 60:], *_photographs():
-        for offers in "exact", "all":
-            _round_trip(picture[:1], effort="fast", offers=offers)
-            _round_trip(picture[:, :1], effort="fast", offers=offers)
-
-
 def _version_1() -> None:
     FisherYates(functools.partial(PageSecrets(bytes(32)).keystream, "shuffle"), 2).slots(2)
 
@@ -66,17 +59,19 @@ def _version_1() -> None:
 def _lossy_photographs() -> None:
     for picture, effort in zip(_photographs(), (*_EFFORTS, "fast"), strict=True):
         _round_trip(picture, ({}, {"bpp": 2}), offers="all", effort=effort)
+    _round_trip(_photographs()[2][:1], offers="all")  # A view of one row is contiguous, and so of another type.
 
 
 def _files() -> None:
-    key, page, photograph = bp.Key.generate(), Image.fromarray(_page()), Image.fromarray(_photographs()[0])
+    key, page = bp.Key.generate(), Image.fromarray(_page())
+    photograph = Image.fromarray(samples.photograph(256, 256, colour=True))
     sources = [saved(page, "TIFF", compression=coding) for coding in ("group3", "group4")]
-    sources += [saved(photograph, "JPEG"), saved(photograph.convert("L"), "JPEG", progressive=True)]
+    sources += [saved(photograph, "JPEG", quality=95, progressive=True), saved(photograph.convert("L"), "JPEG")]
     for source in sources:
-        for effort in _EFFORTS:
-            sealed = bp.encrypt(io.BytesIO(source), key, effort=effort)
+        for effort, offers in itertools.product(_EFFORTS, ("exact", "all")):
+            sealed = bp.encrypt(io.BytesIO(source), key, effort=effort, offers=offers)
             bp.verify(bp.compress(sealed), key)
-            for offer in bp.info(sealed).offers[:-1]:
+            for offer in bp.info(sealed).offers[:-1] if effort == "fast" else ():
                 np.asarray(bp.decrypt(bp.compress(sealed, offer=offer.name), key))
 
 
@@ -118,7 +113,6 @@ STEPS: dict[str, Callable[[], None]] = {
     "documents": _documents,
     "photographs": _exact_photographs,
     "lossy offers": _lossy_photographs,
-    "pictures of one row or column": _slivers,
     "files of version 1": _version_1,
     "fax and JPEG files": _files,
     "receipts, blind cuts and pulls": _unmeasured,

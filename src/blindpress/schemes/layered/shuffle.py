@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -98,16 +98,6 @@ def _take_steps(slots: Indices, first: int, draws: Indices, undo: bool) -> None:
         else:
             slots[step] = slots[other]
             slots[other] = step
-
-
-@kernel
-def gather(shuffled: NDArray[Any], slots: Indices, lattice: NDArray[Any]) -> None:
-    """Fill `lattice`, of shape (rows, columns), with what is in each sample's slot of the flat `shuffled`."""
-    rows, columns = lattice.shape
-    for row in range(rows):
-        samples, row_slots = lattice[row], slots[row * columns :]
-        for column in range(columns):
-            samples[column] = shuffled[row_slots[column]]
 
 
 @kernel

@@ -7,9 +7,9 @@ from numpy.typing import NDArray
 
 from blindpress.images.bands import sample_type
 from blindpress.schemes.contract import Restored
+from blindpress.schemes.layered.arrays import take
 from blindpress.schemes.layered.layouts.pyramid.layout import Lattice, Pyramid
 from blindpress.schemes.layered.reader import Reader
-from blindpress.schemes.layered.shuffle import gather
 
 
 class Inferring(Protocol):
@@ -23,7 +23,7 @@ def restore(reader: Reader[Pyramid]) -> Restored:
     shape = -(-geometry.height // reduction), -(-geometry.width // reduction), geometry.channels
     samples = np.zeros(shape, sample_type(2**geometry.depth - 1))
     for current, values, slots in reader.passes():
-        gather(values, slots, samples[current.within(reduction)])
+        samples[current.within(reduction)] = take(values, slots).reshape(current.rows, current.columns)
     for stage in reader.plan.layout.stages[len(reader.stages) :]:
         for current in stage.passes if stage.reduction == reduction else ():
             samples[current.within()] = cast(Inferring, reader.caught_up().model).infer(current)
