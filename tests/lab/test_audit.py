@@ -1,5 +1,8 @@
 import itertools
+import os
 import statistics
+import sys
+import types
 
 import numpy as np
 import pytest
@@ -154,3 +157,43 @@ def test_a_picture_with_nothing_to_find_gets_no_verdict(desk, command, size, cau
     assert "plain.png" in finished.err
     assert cause in finished.err
     assert not (desk / "audit.png").exists()
+
+
+class Padded:
+    """A one-time pad, whose file has one size."""
+
+    def encrypt(self, picture):
+        return (
+            b"header" + (picture ^ np.frombuffer(os.urandom(picture.size), np.uint8).reshape(picture.shape)).tobytes()
+        )
+
+    def compress(self, sealed):
+        return sealed[:1000]
+
+    decrypt = None
+
+
+class Inverted(Padded):
+    def encrypt(self, picture):
+        return b"header" + (~picture).tobytes()
+
+
+class Scrambled(Padded):
+    """It hides the picture, and not its histogram."""
+
+    def encrypt(self, picture):
+        return np.random.default_rng().permutation(picture.ravel()).reshape(picture.shape)
+
+    def compress(self, sealed):
+        return sealed.tobytes()
+
+
+def test_an_outsiders_method_is_audited(command, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "mine", types.SimpleNamespace(**globals()))
+    Image.fromarray(samples.photograph(128, 128)).save("photo.png")
+    verdicts = command("audit photo.png --method mine:Padded mine:Inverted mine:Scrambled").out.splitlines()
+    assert verdicts[0].startswith("Padded: no picture found")
+    assert verdicts[1].startswith("Inverted: SHOWS THE PICTURE")
+    assert verdicts[2].endswith("by the ciphertext a relay can confirm a guess down to one mark")
+    assert verdicts[3] == ""

@@ -17,13 +17,15 @@ EXAMPLES = """\
   blindpress audit page.tif
   blindpress audit photo.png --scheme sparse -o sparse.png   # the default variant and the paper's
   blindpress audit photo.png --scheme all
+  PYTHONPATH=. blindpress audit photo.png --method mine:Scrambled
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("input", type=Path, metavar="IMAGE", help="its first page is encrypted under a fresh key")
+    parser.add_argument("--scheme", choices=[*SCHEMES, "all"], help=f"with its variants (default: {DEFAULT_SCHEME})")
     parser.add_argument(
-        "--scheme", choices=[*SCHEMES, "all"], default=DEFAULT_SCHEME, help="with its variants (default: %(default)s)"
+        "--method", nargs="+", action="extend", default=[], metavar="MODULE:CLASS", help="your own, as bench takes it"
     )
     parser.add_argument(
         "--side", type=int, default=1024, metavar="N", help="audit the middle N x N pixels (default: %(default)s)"
@@ -39,11 +41,12 @@ def run(arguments: argparse.Namespace) -> None:
 
     if arguments.side < MIN_SIDE:
         raise UsageError(f"--side is {arguments.side}", f"give {MIN_SIDE} or more")
-    schemes, findings = list(SCHEMES) if arguments.scheme == "all" else [arguments.scheme], []
+    chosen = arguments.scheme or (None if arguments.method else DEFAULT_SCHEME)
+    schemes, findings = [scheme for scheme in SCHEMES if chosen in (scheme, "all")], []
     with sheets.sheet(arguments) as rows:
         with files.naming(arguments.input):
             picture = prepare(next(read_pictures(arguments.input)), arguments.side)
-        for finding in audit(picture, schemes, arguments.threads):
+        for finding in audit(picture, schemes, arguments.threads, arguments.method):
             print(f"{finding.label}: {finding.verdict}", flush=True)
             findings.append(finding)
             rows.append(finding.strip)

@@ -12,7 +12,7 @@ from PIL import Image
 from blindpress.errors import ImageError
 from blindpress.lab import samples
 from blindpress.lab.audit.guessing import NEAR, OTHER, telling_clues
-from blindpress.lab.audit.relays import Curious, relays_of
+from blindpress.lab.audit.relays import Curious, Outside, relays_of
 from blindpress.lab.audit.scoring import Score, grey, score
 from blindpress.lab.pictures import Picture, as_8_bit, middle, read_pictures
 from blindpress.lab.sheet import Panel, Strip
@@ -68,8 +68,11 @@ def prepare(picture: Picture, side: int) -> Picture:
     return part
 
 
-def audit(picture: Picture, schemes: Sequence[str], threads: int | None = None) -> Iterator[Finding]:
-    """Examine every variant of each scheme, on what `prepare` returned."""
+def audit(
+    picture: Picture, schemes: Sequence[str], threads: int | None = None, outsiders: Sequence[str] = ()
+) -> Iterator[Finding]:
+    """Examine each of the `outsiders`, then every variant of each scheme, on what `prepare` returned."""
+    yield from (examine(Outside(address, threads), picture) for address in outsiders)
     with tempfile.TemporaryDirectory() as folder:
         for seed in range(_REFERENCES if "deepnc" in schemes else 0):
             Image.fromarray(samples.photograph(256, 256, 2000 + seed, colour=True)).save(f"{folder}/{seed}.ppm")

@@ -11,11 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 import blindpress as bp
-from blindpress.container.page import StoredPage
+from blindpress.container.page import Geometry, StoredPage
+from blindpress.errors import ImageError, UsageError
 from blindpress.lab.audit import deepnc_leaks, layered_leaks, mrf_leaks, sparse_leaks
 from blindpress.lab.audit.scoring import correlation, grey
 from blindpress.lab.audit.stored import first_page
+from blindpress.lab.bench.methods import Outsider
 from blindpress.lab.pictures import Picture, as_8_bit, kind_of
+from blindpress.native.workers import thread_count
 from blindpress.restore import bicubic
 from blindpress.schemes import registry
 from blindpress.schemes.deepnc import references
@@ -148,6 +151,33 @@ class Mix(Pad):
         return _with_norms(_enlarged(page, signal)) | {REFERENCE: _enlarged(page, found.picture)}
 
 
+class Outside(_StreamCipher):
+    """Someone else's method, made anew for each encryption so that it draws a fresh key.
+
+    Its page holds what `encrypt` gave, as 8-bit samples, and then each file that `compress` makes of that.
+    """
+
+    def __init__(self, address: str, threads: int | None) -> None:
+        self._method = functools.partial(Outsider, address, thread_count(threads))
+        self.label, self.admitted_leak = self._method().name, None
+
+    def encrypt(self, picture: Picture) -> StoredPage:
+        method = self._method()
+        if not method.accepts(picture):
+            raise ImageError(f"{self.label} does not accept this picture", "audit it with another")
+        sealed = method.encrypt(picture)
+        seen, cuts = _as_samples(sealed, picture), method.cuts(sealed).values()
+        sections = [seen.tobytes(), *(method.compress(sealed, **cut) for cut in cuts)]
+        height, width, channels = seen.shape
+        return StoredPage(Geometry(height, width, channels, depth=8), b"", b"", sections)
+
+    def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
+        return np.frombuffer(page.sections[0], np.uint8).reshape(page.geometry.height, page.geometry.width, -1)
+
+    def _lengths(self, page: StoredPage) -> list[int]:
+        return [len(section) for section in page.sections[1:]]
+
+
 def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
     """Return the scheme's default, then its variants. `folder` holds nothing but references for the paper's mix."""
     if scheme == "layered":
@@ -163,6 +193,20 @@ def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
     if scheme == "sparse":
         return [Sparse(scheme, threads, scheme=scheme), Sparse(paper, threads, scheme=scheme, variant="paper")]
     return [Pad(scheme, threads, scheme=scheme), Mix(paper, threads, folder)]
+
+
+def _as_samples(sealed: object, picture: Picture) -> NDArray[np.uint8]:
+    """Stretch an array of the picture's size to 8 bits. Read anything else from its end, since a header comes first."""
+    shape = np.atleast_3d(picture).shape
+    if isinstance(sealed, np.ndarray) and sealed.shape[:2] == shape[:2]:
+        values = sealed.real.reshape(*shape[:2], -1).astype(float)
+        return np.rint(255 * (values - values.min()) / (np.ptp(values) or 1)).astype(np.uint8)
+    if not isinstance(sealed, bytes | bytearray | np.ndarray):
+        raise UsageError(f"encrypt gave a {type(sealed).__name__}", "for an audit, return bytes or an array")
+    data = np.frombuffer(sealed.tobytes() if isinstance(sealed, np.ndarray) else sealed, np.uint8)
+    if picture.dtype == bool and len(data) < picture.size:
+        data = np.unpackbits(data) * np.uint8(255)
+    return np.resize(data[-picture.size :], shape)
 
 
 def _drift(first: Lengths, second: Lengths) -> float:
