@@ -33,9 +33,11 @@ def test_the_reproduction_writes_every_figure_from_decoded_files(tmp_path):
     assert errors[-1] < 0.05 < errors[0] <= 0.5
     with (tmp_path / "figure15.csv").open() as file:
         exact = [row for row in csv.DictReader(file) if row["setting"] in ("exact", "lossless")]
-    assert len(exact) == 3 + mrf_points.has_jbig()
+    assert len(exact) == 4
     assert all(float(row["ber"]) == 0 < float(row["payload_bpp"]) <= float(row["file_bpp"]) < 1.5 for row in exact)
     assert report.comparisons[0].paper.startswith("0.381 bpp")
+    assert all((row.holds is None) == (row.paper == "not given") for row in report.comparisons)
+    assert report.comparisons[-1].holds  # No codec shrinks ciphertext.
 
 
 def test_a_picture_of_sixteen_bits_is_read_like_one_of_eight(tmp_path):

@@ -45,9 +45,10 @@ def draw_sheet(strips: Sequence[Strip], side: int = 360) -> Image.Image:
     return sheet
 
 
-def save_grid(path: Path, panels: Sequence[Panel], columns: int, side: int = 256) -> None:
-    """Save panels in rows of so many `columns`."""
-    draw_sheet([Strip(panels[start : start + columns]) for start in range(0, len(panels), columns)], side).save(path)
+def save_grid(path: Path, panels: Sequence[Panel], columns: int, side: int = 256, title: str = "") -> None:
+    """Save panels in rows of so many `columns`, under any `title`."""
+    starts = range(0, len(panels), columns)
+    draw_sheet([Strip(panels[start : start + columns], "" if start else title) for start in starts], side).save(path)
 
 
 def _draw_strip(strip: Strip, width: int, side: int) -> Image.Image:

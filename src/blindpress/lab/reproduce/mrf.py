@@ -13,12 +13,14 @@ from blindpress.lab.audit.stored import first_page
 from blindpress.lab.pictures import read_grey_square
 from blindpress.lab.reproduce import mrf_example
 from blindpress.lab.reproduce import mrf_figures as figures
-from blindpress.lab.reproduce.mrf_points import AS_IN_THE_PAPER, Picture, Point, front, has_jbig, jbig, offered
+from blindpress.lab.reproduce.mrf_points import AS_IN_THE_PAPER, Picture, Point, baseline, front, offered, peer
 from blindpress.lab.reproduce.report import Comparison, Report
+from blindpress.lab.reproduce.steps import announced
 from blindpress.native.workers import Workers
 
 NAMES = ("lena", "barbara", "airplane", "baboon", "tree", "milkdrop_rescaled", "boat", "goldhill", "peppers")
 _SIDE = 100
+_TOLERANCE = 1.1
 _PAPER_RANKING = ["pixel", "block", "uniform", "random"]
 _BELOW_PAPER = ("rd0.1", "rd0.2")
 _PRIMER = (
@@ -33,21 +35,25 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
     charts.require_matplotlib()
     pictures, key = find_pictures(data) if data else _stand_ins(), Key.generate()
     with Workers(threads) as workers:
-        measured = workers.map(lambda picture: _measure(picture, key), list(pictures.values()))
+        every = list(pictures.values())
+        groups = [every[start : start + workers.count] for start in range(0, len(every), workers.count)]
+        measured = [
+            each
+            for group in announced(groups, "rounds of pictures")
+            for each in workers.map(lambda picture: _measure(picture, key), group)
+        ]
     samplers, methods = (dict(zip(pictures, each, strict=True)) for each in zip(*measured, strict=True))
     first, *others = pictures
     example = mrf_example.work_through(pictures[first], key)
     ranking, ranking_findings = _rank(samplers)
-    comparisons = [*_example_rows(first, example, methods), ranking, *_set_rows(methods)]
-    charts.save_table(output / "comparison.csv", [vars(row) for row in comparisons])
+    comparisons = [*_example_rows(first, example, methods), *ranking, *_set_rows(methods)]
     findings = [
         *ranking_findings,
         "Payload counts doped bits and checks, as the paper does. A whole file adds the wrapped key, tags and framing, "
         "which weigh heavily on a picture of 10,000 pixels. The payload of layered includes its lengths and tags, and "
-        "that of JBIG its header.",
-        "JBIG, from JBIG-KIT, stands in for the paper's JBIG2. It sees the plain picture, unless marked ciphertext."
-        if has_jbig()
-        else "The JBIG baselines are left out: install jbigkit-bin to have them.",
+        "that of JBIG its header. That of G4 leaves out its TIFF file's.",
+        f"{figures.STAND_IN} The baseline sees the plain picture, unless marked ciphertext.",
+        f"A figure counts as reproduced if ours is no more than {_TOLERANCE - 1:.0%} worse.",
     ]
     if not data:
         findings.insert(
@@ -93,11 +99,10 @@ def _measure(picture: Picture, key: Key) -> tuple[dict[str, list[Point]], dict[s
         figures.TUNED: offered(picture, key, **AS_IN_THE_PAPER, preset="tuned"),
         figures.LAYERED: offered(picture, key, scheme="layered"),
     }
-    if has_jbig():
-        noise = mrf_leaks.as_sent(first_page(bp.encrypt(picture, key, scheme="mrf", offers="none")))
-        methods[figures.JPEG_JBIG] = [jbig(picture, quality) for quality in range(1, 101)]
-        methods[figures.LOSSLESS_JBIG] = [jbig(picture)]
-        methods[figures.CIPHER_JBIG] = [jbig(noise, quality) for quality in range(1, 101, 11)]
+    noise = mrf_leaks.as_sent(first_page(bp.encrypt(picture, key, scheme="mrf", offers="none")))
+    methods[figures.JPEG_PEER] = [baseline(picture, quality) for quality in range(1, 101)]
+    methods[figures.LOSSLESS_PEER] = [baseline(picture)]
+    methods[figures.CIPHER_PEER] = [baseline(noise, quality) for quality in range(1, 101, 11)]
     in_range = {
         name: [each for each in points if each.setting not in _BELOW_PAPER] for name, points in samplers.items()
     }
@@ -109,40 +114,54 @@ def _example_rows(name: str, example: mrf_example.Example, methods: figures.Resu
         return f"{point.payload_bpp:.3f} bpp (file {point.file_bpp:.3f}), BER {point.ber:.4f}"
 
     searched, tuned = (figures.at_setting(methods[name][each], "rd0.9") for each in (figures.PAPER, figures.TUNED))
-    published = ("0.381 bpp, BER 0.006", "91") if name == "lena" else ("not given", "not given")
+    label, point, sweeps = f"{name}, Rd 0.9, Rc 0.625", example.point, len(example.beliefs)
+    rows = [
+        Comparison(
+            label,
+            "0.381 bpp, BER 0.006",
+            describe(point),
+            max(point.payload_bpp / 0.381, point.ber / 0.006) <= _TOLERANCE,
+        ),
+        Comparison(f"{label}, sweeps", "91", str(sweeps), sweeps / 91 <= _TOLERANCE),
+    ]
     return [
-        Comparison(f"{name}, Rd 0.9, Rc 0.625", published[0], describe(example.point)),
-        Comparison(f"{name}, Rd 0.9, Rc 0.625, sweeps", published[1], str(len(example.beliefs))),
+        *(row if name == "lena" else Comparison(row.quantity, "not given", row.ours) for row in rows),
         Comparison(f"{name}, Rd 0.9, Rc searched", "not given", describe(searched)),
         Comparison(f"{name}, Rd 0.9, tuned preset", "not given", describe(tuned)),
     ]
 
 
-def _rank(samplers: figures.Results) -> tuple[Comparison, list[str]]:
+def _rank(samplers: figures.Results) -> tuple[list[Comparison], list[str]]:
     errors = [figures.mean_errors(each) for each in samplers.values()]
     means = {sampler: fmean(each[sampler] for each in errors) for sampler in figures.SAMPLERS}
     ranking = sorted(means, key=means.__getitem__)
     wins = sum(min(each, key=each.__getitem__) == "pixel" for each in errors)
-    findings = [
-        f"The paper's ranking of the samplers {'holds' if ranking == _PAPER_RANKING else 'does not hold'}. Mean BER at "
-        f"equal payload: {', '.join(f'{sampler} {means[sampler]:.4f}' for sampler in ranking)}.",
-        f"The pixel sampler is the best on {wins} of {len(errors)} pictures.",
+    rows = [
+        Comparison("Samplers, best first", ", ".join(_PAPER_RANKING), ", ".join(ranking), ranking == _PAPER_RANKING),
+        Comparison("The pixel sampler is the best on", "most", f"{wins} of {len(errors)}", 2 * wins > len(errors)),
     ]
-    return Comparison("Samplers, best first", ", ".join(_PAPER_RANKING), ", ".join(ranking)), findings
+    return rows, [f"Mean BER at equal payload: {', '.join(f'{each} {means[each]:.4f}' for each in ranking)}."]
 
 
 def _set_rows(methods: figures.Results) -> list[Comparison]:
     rows = []
-    for method in (figures.PAPER, figures.TUNED, figures.LAYERED, *([figures.LOSSLESS_JBIG] if has_jbig() else [])):
+    for method in (figures.PAPER, figures.TUNED, figures.LAYERED, figures.LOSSLESS_PEER):
         exact = [each[method][-1] for each in methods.values()]
         payload, file = fmean(each.payload_bpp for each in exact), fmean(each.file_bpp for each in exact)
         rows.append(
             Comparison(f"Exact, mean of {len(exact)}: {method}", "not given", f"{payload:.3f} bpp (file {file:.3f})")
         )
-    if has_jbig():
-        pairs = [{name: each[name] for name in (figures.PAPER, figures.JPEG_JBIG)} for each in methods.values()]
-        wins = sum(errors[figures.PAPER] < errors[figures.JPEG_JBIG] for errors in map(figures.mean_errors, pairs))
-        smallest = min(front(each[figures.CIPHER_JBIG])[0][0] for each in methods.values())
-        rows.append(Comparison("Paper preset beats JPEG then JBIG on", "8 of 11", f"{wins} of {len(pairs)}"))
-        rows.append(Comparison("JBIG on ciphertext", "over 1 bpp", f"{smallest:.2f} bpp or more"))
-    return rows
+    pairs = [{name: each[name] for name in (figures.PAPER, figures.JPEG_PEER)} for each in methods.values()]
+    wins = sum(errors[figures.PAPER] < errors[figures.JPEG_PEER] for errors in map(figures.mean_errors, pairs))
+    smallest = min(front(each[figures.CIPHER_PEER])[0][0] for each in methods.values())
+    share, name = wins / len(pairs), peer().name
+    return [
+        *rows,
+        Comparison(
+            f"Paper preset beats JPEG then {name} on",
+            "8 of 11",
+            f"{wins} of {len(pairs)}",
+            share * _TOLERANCE >= 8 / 11,
+        ),
+        Comparison(f"{name} on ciphertext", "over 1 bpp", f"{smallest:.2f} bpp or more", smallest > 1),
+    ]

@@ -8,7 +8,7 @@ from typing import get_args
 import numpy as np
 
 from blindpress.lab import charts
-from blindpress.lab.reproduce.mrf_points import Picture, Point, front
+from blindpress.lab.reproduce.mrf_points import Picture, Point, front, peer
 from blindpress.lab.reproduce.report import Figure
 from blindpress.lab.sheet import Panel, save_grid
 from blindpress.schemes.mrf.options import Sampler
@@ -18,7 +18,11 @@ Results = Mapping[str, Mapping[str, Sequence[Point]]]
 
 SAMPLERS: tuple[Sampler, ...] = get_args(Sampler)
 PAPER, TUNED, LAYERED = "mrf, paper preset", "mrf, tuned preset", "layered"
-JPEG_JBIG, LOSSLESS_JBIG, CIPHER_JBIG = "JPEG then JBIG, plaintext", "JBIG, plaintext", "JPEG then JBIG, ciphertext"
+JPEG_PEER, LOSSLESS_PEER, CIPHER_PEER = (
+    label.format(peer().name) for label in ("JPEG then {}, plaintext", "{}, plaintext", "JPEG then {}, ciphertext")
+)
+STAND_IN = f"The paper's JBIG2 is missing, and {peer().name} stands in."
+STAND_IN += " Install jbigkit-bin for JBIG, which is nearer." * (peer().name == "G4")
 ZOOM = 3
 
 
@@ -29,12 +33,16 @@ def panels(results: Results, caption: str, stem: Path, xscale: str = "linear") -
     figure = charts.new_figure(max(3.6 * columns, 7), 3.2 * lines + 0.5)
     for index, (name, methods) in enumerate(results.items(), 1):
         curves = {method: front(points) for method, points in methods.items()}
-        top = 1.1 * max(max(errors) for method, (_, errors) in curves.items() if method not in (CIPHER_JBIG, LAYERED))
+        top = 1.1 * max(max(errors) for method, (_, errors) in curves.items() if method not in (CIPHER_PEER, LAYERED))
         axes = figure.add_subplot(lines, columns, index)
         charts.draw_curves(
             axes, curves, title=name, xlabel="payload bpp", xscale=xscale, ylabel="BER", ylim=(-0.002, top + 0.002)
         )
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside lower center", ncols=4, frameon=False)
+    if JPEG_PEER in methods:
+        figure.suptitle(STAND_IN, fontsize="medium")
+    figure.legend(
+        *axes.get_legend_handles_labels(), loc="outside lower center", ncols=max(columns + 1, 3), frameon=False
+    )
     figure.savefig(stem.with_suffix(".png"))
     rows = [
         {"image": name, "method": method}
@@ -52,13 +60,12 @@ def side_by_side(pictures: Mapping[str, Picture], results: Results, output: Path
     sheet, rows = [], []
     for name, picture in pictures.items():
         chosen = {method: at_setting(results[name][method], "rd0.7") for method in (PAPER, TUNED)}
-        if JPEG_JBIG in results[name]:
-            chosen[JPEG_JBIG] = min(results[name][JPEG_JBIG], key=lambda point: abs(point.ber - chosen[PAPER].ber))
+        chosen[JPEG_PEER] = min(results[name][JPEG_PEER], key=lambda point: abs(point.ber - chosen[PAPER].ber))
         sheet.append(Panel(name, "the original", picture))
         for method, point in chosen.items():
             sheet.append(Panel(method, f"{point.payload_bpp:.3f} bpp, BER {point.ber:.4f}", point.restored))
             rows.append({"image": name, "method": method, "payload_bpp": point.payload_bpp, "ber": point.ber})
-    save_grid(output / "figure14.png", sheet, columns=len(sheet) // len(pictures), side=ZOOM * len(picture))
+    save_grid(output / "figure14.png", sheet, len(sheet) // len(pictures), ZOOM * len(picture), title=STAND_IN)
     charts.save_table(output / "figure14.csv", rows)
     return Figure("Figure 14: reconstructions at like error rates.", output / "figure14.png", output / "figure14.csv")
 

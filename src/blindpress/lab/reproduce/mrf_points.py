@@ -1,5 +1,6 @@
 """Sizes and error rates of black-and-white pictures, each from a file that was decoded and compared."""
 
+import functools
 import io
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -8,12 +9,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
+from PIL.ExifTags import Base
 
 import blindpress as bp
 from blindpress.crypto.keys import Key
+from blindpress.images.formats import exif
 from blindpress.lab.audit import mrf_leaks
 from blindpress.lab.audit.stored import first_page
-from blindpress.lab.bench.codecs import Jbig
+from blindpress.lab.bench.codecs import G4, Codec, Jbig
 from blindpress.lab.pictures import saved
 
 Picture = NDArray[np.bool_]
@@ -51,21 +54,26 @@ def offered(picture: Picture, key: Key, **options: Any) -> list[Point]:
     return [measure(picture, bp.compress(sealed, offer=name, threads=1), key, name) for name in names]
 
 
-def has_jbig() -> bool:
-    return Jbig(threads=1).accepts(np.ones((1, 1), bool))
+@functools.cache
+def peer() -> Codec:
+    """Return what stands in for the paper's JBIG2: JBIG-KIT where it is installed, and otherwise G4."""
+    jbig = Jbig(threads=1)
+    return jbig if jbig.accepts(np.ones((1, 1), bool)) else G4(threads=1)
 
 
-def jbig(picture: Picture, quality: int | None = None) -> Point:
-    """Code a picture with JBIG-KIT, after the paper's round trip through JPEG if a `quality` is given."""
-    source = picture
+def baseline(picture: Picture, quality: int | None = None) -> Point:
+    """Code a picture with the `peer`, after the paper's round trip through JPEG if a `quality` is given."""
+    source, codec = picture, peer()
     if quality is not None:
         with Image.open(io.BytesIO(saved(Image.fromarray(picture * np.uint8(255)), "JPEG", quality=quality))) as lossy:
             source = np.asarray(lossy) >= 128
-    codec = Jbig(threads=1)
     coded = codec.compress(codec.encrypt(source))
     restored = np.asarray(codec.decrypt(coded))
-    bpp, setting = 8 * len(coded) / picture.size, "lossless" if quality is None else f"quality {quality}"
-    return Point(setting, bpp, bpp, float(np.mean(restored != picture)), restored)
+    payload = exif.number(exif.parse(coded), Base.StripByteCounts) if isinstance(codec, G4) else len(coded)
+    setting, bpp_of_a_byte = "lossless" if quality is None else f"quality {quality}", 8 / picture.size
+    return Point(
+        setting, payload * bpp_of_a_byte, len(coded) * bpp_of_a_byte, float(np.mean(restored != picture)), restored
+    )
 
 
 def front(points: Iterable[Point]) -> tuple[list[float], list[float]]:
