@@ -1,5 +1,6 @@
 """Opening the stages that a page holds, for the receiver of any layout."""
 
+import functools
 from collections.abc import Iterator
 from typing import Any, Generic
 
@@ -47,10 +48,11 @@ class Reader(Generic[AnyLayout]):
 
     def passes(self) -> Iterator[tuple[Any, Values, Indices]]:
         """Yield each verified pass with its shuffled values, and the slot of each of them in raster order."""
+        slots_of = functools.lru_cache(1)(self.cipher.shuffle.slots)
         for stage, plaintext in zip(self.stages, self.plaintexts, strict=True):
             for current, start in stage.starts():
                 values = join_planes(plaintext, start, current.planes, current.size, np.zeros(current.size, np.uint16))
-                yield current, values, self.cipher.shuffle.slots(current.size)
+                yield current, values, slots_of(current.size)
 
     def caught_up(self) -> PageDecoder:
         """Return a decoder whose model has learned every verified stage."""

@@ -27,15 +27,14 @@ class SwapShuffle:
     """Finds the slots by running a swap network backwards on their numbers."""
 
     def __init__(self, network_of: Callable[[int], SwapNetwork]) -> None:
-        self._network_of, self._slots = network_of, np.empty(0, np.uint32)
+        self._network_of = network_of
 
     def slots(self, size: int) -> Indices:
-        if size != len(self._slots):
-            network, self._slots = self._network_of(size), np.arange(size, dtype=np.uint32)
-            if len(network.order):
-                _unmix(self._slots, network.order, np.cumsum(network.distances), network.masks)
-            self._slots[network.sources] = self._slots[network.targets]
-        return self._slots
+        network, slots = self._network_of(size), np.arange(size, dtype=np.uint32)
+        if len(network.order):
+            _unmix(slots, network.order, np.cumsum(network.distances), network.masks)
+        slots[network.sources] = slots[network.targets]
+        return slots
 
 
 @kernel

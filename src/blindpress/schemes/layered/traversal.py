@@ -24,6 +24,7 @@ LlrSource = Callable[[int, Values], Llrs]
 Prediction = TypeVar("Prediction")
 
 _RECYCLED_BYTES = 31 << 20
+_LARGE_PASS = 1 << 21
 
 
 class Part(NamedTuple):
@@ -99,9 +100,7 @@ class Traversal:
         self, model: Model, shuffle: Shuffle, parts_of: Callable[[Pass], Parts], bits: int, workers: Workers
     ) -> None:
         self._model, self._parts_of, self._bits, self._workers = model, parts_of, bits, workers
-        self._partition = functools.lru_cache(3)(
-            lambda size, starts: partition(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)
-        )
+        self._shuffle, self._partitions = shuffle, dict[tuple[int, ...], tuple[Indices, Indices]]()
         # Once it has freed a block this large, glibc keeps smaller ones, and temporaries stop faulting pages in.
         np.empty(_RECYCLED_BYTES, np.uint8)
 
@@ -111,7 +110,16 @@ class Traversal:
             shuffled = self._run_pass(current, start, coder)
             if plaintext is not None:
                 pack(shuffled, current.planes, plaintext, start)
+            del shuffled
             self._workers.advance(current.size * current.planes / self._bits)
+
+    def _partition(self, size: int, starts: tuple[int, ...]) -> tuple[Indices, Indices]:
+        """Passes of a level share three sizes. A partition takes 8 bytes a sample, so a large one is kept alone."""
+        if (key := (size, *starts)) not in self._partitions:
+            self._partitions = dict(list(self._partitions.items())[-2:] if size < _LARGE_PASS else [])
+            grain_bits = SHORTEST_CODEWORD.bit_length() - 1
+            self._partitions[key] = partition(self._shuffle.slots(size), np.array(starts), grain_bits)
+        return self._partitions[key]
 
     def _run_pass(self, current: Pass, start: int, coder: Coder) -> Values:
         parts, shuffled = self._parts_of(current), np.zeros(current.size, np.uint16)

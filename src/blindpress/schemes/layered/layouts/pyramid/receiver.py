@@ -21,9 +21,12 @@ def restore(reader: Reader[Pyramid]) -> Restored:
     """Put the samples in their places at the resolution of the last stage, and infer what its level lacks."""
     geometry, offer, reduction = reader.plan.layout.geometry, reader.stages[-1].offer, reader.stages[-1].reduction
     shape = -(-geometry.height // reduction), -(-geometry.width // reduction), geometry.channels
+    if offer == "exact":
+        reader.decoder = None  # Nothing is left to infer, and the model is larger than the picture.
     samples = np.zeros(shape, sample_type(2**geometry.depth - 1))
     for current, values, slots in reader.passes():
         samples[current.within(reduction)] = take(values, slots).reshape(current.rows, current.columns)
+        del values, slots
     for stage in reader.plan.layout.stages[len(reader.stages) :]:
         for current in stage.passes if stage.reduction == reduction else ():
             samples[current.within()] = cast(Inferring, reader.caught_up().model).infer(current)
