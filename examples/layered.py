@@ -22,7 +22,7 @@ unmeasured = bp.encrypt(page, key.recipients, offers="none")
 small = bp.compress(unmeasured, receipt=bp.receipt(unmeasured, key))
 print(f"by receipt: {len(small):,} bytes, {bp.decrypt(small, key).describe()}")
 
-# With a ladder of lossy offers, the relay can cut a photograph to a size.
+# With lossy offers, the relay can cut a photograph to a size.
 sealed = bp.encrypt(photograph(256, 384, colour=True), key.recipients, offers="all")
 small = bp.compress(sealed, bpp=0.5)
 print(f"a photograph at {bp.info(small).bpp:.2f} bpp: {bp.decrypt(small, key).describe()}")

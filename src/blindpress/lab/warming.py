@@ -2,7 +2,6 @@
 
 import functools
 import io
-import itertools
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, get_args
@@ -64,15 +63,15 @@ def _lossy_photographs() -> None:
 
 def _files() -> None:
     key, page = bp.Key.generate(), Image.fromarray(_page())
+    for coding in "group3", "group4":
+        bp.verify(bp.encrypt(io.BytesIO(saved(page, "TIFF", compression=coding)), key, offers="none"), key)
     photograph = Image.fromarray(samples.photograph(256, 256, colour=True))
-    sources = [saved(page, "TIFF", compression=coding) for coding in ("group3", "group4")]
-    sources += [saved(photograph, "JPEG", quality=95, progressive=True), saved(photograph.convert("L"), "JPEG")]
-    for source in sources:
-        for effort, offers in itertools.product(_EFFORTS, ("exact", "all")):
-            sealed = bp.encrypt(io.BytesIO(source), key, effort=effort, offers=offers)
-            bp.verify(bp.compress(sealed), key)
-            for offer in bp.info(sealed).offers[:-1] if effort == "fast" else ():
-                np.asarray(bp.decrypt(bp.compress(sealed, offer=offer.name), key))
+    progressive, grey = saved(photograph, "JPEG", quality=95, progressive=True), saved(photograph.convert("L"), "JPEG")
+    for source, effort, offers in *((progressive, each, "all") for each in _EFFORTS), (grey, "fast", "exact"):
+        sealed = bp.encrypt(io.BytesIO(source), key, effort=effort, offers=offers)
+        bp.verify(bp.compress(sealed), key)
+        for offer in bp.info(sealed).offers[:-1] if effort == "fast" else ():
+            np.asarray(bp.decrypt(bp.compress(sealed, offer=offer.name), key))
 
 
 def _unmeasured() -> None:
