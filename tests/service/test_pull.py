@@ -77,7 +77,7 @@ def test_pages_levels_and_rates(relay, key, book_pages):
     with relay.client() as client:
         client.push(sealed, "book")
         assert all(map(np.array_equal, client.pull("book", key, require="exact").pages, book_pages))
-        half = client.pull("page", key, offer="half")
+        half = client.pull("page", key, offer="half", smooth=False)
         assert (half.offer, half.verified, half.exact) == ("half", True, False)
         assert np.array_equal(half, PAGE[::2, ::2])
         with client.fetch("book", key, bpp=0.6) as file:

@@ -105,6 +105,8 @@ class Restored:
         Whether these are the samples that the owner encrypted.
     verified
         Whether a tag vouches for all that they were computed from.
+    needs_filter
+        Whether they are every `reduction`-th pixel, and are to be smoothed.
     """
 
     samples: NDArray[Any] | Coefficients
@@ -112,6 +114,7 @@ class Restored:
     exact: bool
     verified: bool
     reduction: int = 1
+    needs_filter: bool = False
 
 
 class Owner(Protocol):

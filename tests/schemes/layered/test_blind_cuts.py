@@ -15,7 +15,7 @@ def cut_and_open(picture, key, bpp):
     """Return the level that a blind cut gives, having checked its size and its pixels."""
     cut = bp.compress(bp.encrypt(picture, key, offers="none"), bpp=bpp)
     assert bp.info(cut).bpp <= bpp
-    result = bp.decrypt(cut, key)
+    result = bp.decrypt(cut, key, smooth=False)
     assert (result.verified, result.exact) == (True, result.offer == "exact")
     step = {"eighth": 8, "quarter": 4, "half": 2}.get(result.offer, 1)
     known = 2 if result.offer in ("rough", "draft") else 1

@@ -93,7 +93,7 @@ def test_each_offer_has_its_listed_size_and_can_be_cut_from_a_better_one(image, 
         assert better == bp.compress(sealed, offer=offer.name)
         assert len(better) == offer.bytes
         if reduction := {"half": 2, "quarter": 4, "eighth": 8}.get(offer.name):
-            np.testing.assert_array_equal(bp.decrypt(better, key), image[::reduction, ::reduction])
+            np.testing.assert_array_equal(bp.decrypt(better, key, smooth=False), image[::reduction, ::reduction])
 
 
 def test_the_model_infers_the_passes_that_were_not_sent(key):

@@ -29,7 +29,10 @@ def stored():
 
 def decode_all(threads):
     key = bp.Key.load(FOLDER / "test.key")
-    return {path.name: digest(bp.decrypt(path, key, threads=threads)) for path in sorted(FOLDER.glob("*.blind"))}
+    return {
+        path.name: digest(bp.decrypt(path, key, threads=threads, smooth=False))
+        for path in sorted(FOLDER.glob("*.blind"))
+    }
 
 
 @pytest.mark.parametrize("threads", [1, 2, 5])

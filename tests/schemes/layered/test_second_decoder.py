@@ -34,7 +34,7 @@ def assert_restores(picture, key, **options):
 def assert_agrees(data, key):
     """Both decoders give the same picture from a file that may hold less than all of it."""
     (page,) = decode(data, key)
-    np.testing.assert_array_equal(page.samples, np.atleast_3d(bp.decrypt(data, key)))
+    np.testing.assert_array_equal(page.samples, np.atleast_3d(bp.decrypt(data, key, smooth=False)))
     return page
 
 

@@ -88,7 +88,9 @@ class Scheme(Method):
         return bp.compress(sealed, threads=self.threads, **cut)
 
     def decrypt(self, small: bytes) -> ArrayLike:
-        (page,) = bp.Decryption(io.BytesIO(small), self._key, threads=self.threads)  # With no notice of each loss.
+        """Give no notice of each loss, and leave a lower resolution as it was sampled."""
+        options: dict[str, Any] = {"smooth": False} if self._options.get("scheme", "layered") == "layered" else {}
+        (page,) = bp.Decryption(io.BytesIO(small), self._key, threads=self.threads, **options)
         return page
 
 

@@ -41,7 +41,8 @@ def measure(picture: Picture, small: bytes, key: Key, setting: str) -> Point:
     payload_bits = (
         len(mrf_leaks.stored_bits(first_page(small))) if summary.scheme == "mrf" else 8 * summary.pages[0].bytes
     )
-    (page,) = bp.Decryption(io.BytesIO(small), key, threads=1)  # `decrypt` would announce each lossy result.
+    options: dict[str, Any] = {"smooth": False} if summary.scheme == "layered" else {}
+    (page,) = bp.Decryption(io.BytesIO(small), key, threads=1, **options)  # `decrypt` would announce each loss.
     result = Image.fromarray(np.asarray(page))
     restored = np.asarray(result.resize(picture.shape[::-1], Image.Resampling.NEAREST)) != 0
     return Point(setting, payload_bits / picture.size, summary.bpp, float(np.mean(restored != picture)), restored)

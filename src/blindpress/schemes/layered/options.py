@@ -11,3 +11,7 @@ Effort = Literal["fast", "default", "max"]
 
 class Encrypt(Options, frozen=True, kw_only=True):
     effort: Annotated[Effort, Meta(description="how much time owner and receiver spend on a small file")] = "default"
+
+
+class Decrypt(Options, frozen=True, kw_only=True):
+    smooth: Annotated[bool, Meta(description="filter a lower resolution, which makes a document's grey")] = True

@@ -30,4 +30,4 @@ def restore(reader: Reader[Pyramid]) -> Restored:
     for stage in reader.plan.layout.stages[len(reader.stages) :]:
         for current in stage.passes if stage.reduction == reduction else ():
             samples[current.within()] = cast(Inferring, reader.caught_up().model).infer(current)
-    return Restored(samples, offer, exact=offer == "exact", verified=True, reduction=reduction)
+    return Restored(samples, offer, offer == "exact", verified=True, reduction=reduction, needs_filter=reduction > 1)
