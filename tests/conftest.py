@@ -1,6 +1,8 @@
 """Fixtures that every part's tests may use."""
 
 import os
+import random
+import types
 from typing import NamedTuple
 
 import hypothesis
@@ -9,6 +11,7 @@ from PIL import Image
 
 import blindpress as bp
 from blindpress.cli.main import main
+from blindpress.crypto import file_key
 from blindpress.lab import samples
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
@@ -16,6 +19,11 @@ hypothesis.settings.load_profile("seeded")
 
 for name in ("BLINDPRESS_KEY", "BLINDPRESS_PASSPHRASE", "BLINDPRESS_TOKEN"):
     os.environ.pop(name, None)
+
+
+def pytest_runtest_setup(item):
+    """Seed the file keys of each test, since a shuffle decides sizes, and whether a blind cut decodes."""
+    file_key.os = types.SimpleNamespace(urandom=random.Random(item.nodeid).randbytes)
 
 
 class Finished(NamedTuple):

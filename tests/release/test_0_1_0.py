@@ -69,8 +69,12 @@ def test_the_relay_cuts_to_the_same_bytes(cut):
 
 
 @pytest.mark.parametrize("receipt", sorted(FOLDER.glob("*.receipt")), ids=lambda path: path.name)
-def test_a_new_receipt_is_the_stored_one(receipt):
-    assert bp.receipt(receipt.with_suffix(".blind"), KEY) == receipt.read_bytes()
+def test_a_new_receipt_cuts_as_well_as_the_stored_one(receipt):
+    sealed = receipt.with_suffix(".blind")
+    new, stored = (bp.compress(sealed, receipt=each) for each in (bp.receipt(sealed, KEY), receipt))
+    assert bp.verify(new, KEY, require="exact").exact
+    # An mrf receipt now has a random margin, which hides the page.
+    assert len(new) < 1.15 * len(stored) if bp.info(new).scheme == "mrf" else new == stored
 
 
 @pytest.mark.parametrize("name", [name for name in WHOLE if name.endswith("-exact.blind")])
