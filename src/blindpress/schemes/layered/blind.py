@@ -72,7 +72,8 @@ def _leading(sections: list[Section], max_bytes: int) -> list[Section]:
 
 def _too_small(smallest: int, max_bytes: int) -> OfferError:
     return OfferError(
-        f"the smallest picture takes {smallest:,} bytes, and only {max_bytes:,} are left for it", "allow more"
+        f"the smallest picture takes {smallest:,} bytes, and only {max_bytes:,} are left for it",
+        "allow more; for lower rates at full size, the owner must encrypt a photograph with --offers all",
     )
 
 
