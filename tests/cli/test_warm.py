@@ -2,7 +2,10 @@
 
 from pathlib import Path
 
+from PIL import Image
 from support import run_command, run_python
+
+from blindpress.lab import samples
 
 SCRIPT = """
 import io, sys
@@ -43,3 +46,11 @@ def test_it_fails_when_there_is_nowhere_to_keep_the_result(monkeypatch):
     finished = run_command("warm", text=True)
     assert finished.returncode == 1
     assert "set NUMBA_CACHE_DIR" in finished.stderr
+
+
+def test_loading_compiled_kernels_does_not_import_scipy(desk, command):
+    """A kernel that uses one of NumPy's reductions would, and that takes a quarter of a command's start."""
+    script = "import sys; from blindpress.cli.main import main; main(sys.argv[1].split()); print(*sys.modules)"
+    Image.fromarray(samples.document(400, 480)).save("large.tif")
+    assert command(line := "encrypt large.tif -k my.key -f").status == 0
+    assert "scipy.linalg" not in run_python(script, line).split()

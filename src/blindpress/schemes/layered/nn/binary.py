@@ -29,7 +29,10 @@ def draw(llrs: Llrs, bits: Values, count: int) -> tuple[Indices, Values]:
     for i in range(0, len(llrs), 16):
         simd.store(misses, i, simd.minimum(sigmoid(simd.load(misses, i, 16)), _GREATEST_MISS) + 1)
     drawn, weights = np.empty(count, np.uint32), np.empty(count, np.uint16)
-    total, reached, i = misses[: len(llrs)].sum(), 0, -1
+    total = 0
+    for i in range(len(llrs)):
+        total += misses[i]
+    reached, i = 0, -1
     for sample in range(count):
         while reached * count <= sample * total:
             reached, i = reached + misses[i + 1], i + 1

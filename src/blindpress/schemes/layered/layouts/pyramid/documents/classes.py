@@ -142,7 +142,10 @@ def _count(places: Indices, active: Indices, classes: Any, inked: Values, counts
         place = places[active[i]]
         counts[inked[place], classes[i]] += 1
         unexplained[place] = 0
-    outliers, found = np.empty(np.count_nonzero(unexplained), np.uint32), 0
+    count = 0
+    for i in range(len(unexplained)):
+        count += unexplained[i]
+    outliers, found = np.empty(count, np.uint32), 0
     counts[0, BLANK] += len(places) - len(active) - len(outliers)
     counts[1, BLANK] += len(outliers)
     for i in range(len(places) if len(outliers) else 0):
