@@ -20,7 +20,7 @@ from blindpress.schemes.contract import Question
 from blindpress.schemes.layered import owner, receiver, relay
 from blindpress.schemes.layered.layout import geometry_of
 from blindpress.schemes.layered.options import Effort, Encrypt
-from blindpress.schemes.layered.shuffle import FisherYates
+from blindpress.schemes.layered.shuffle import FisherYates, members_of
 
 _EFFORTS = get_args(Effort)
 
@@ -51,8 +51,9 @@ def _exact_photographs() -> None:
         _round_trip(picture, effort=effort)
 
 
-def _version_1() -> None:
-    FisherYates(functools.partial(PageSecrets(bytes(32)).keystream, "shuffle"), 2).slots(2)
+def _shuffles() -> None:
+    """These serve only files of version 1, and pages of over 16 megapixels."""
+    members_of(FisherYates(functools.partial(PageSecrets(bytes(32)).keystream, "shuffle"), 2).slots(2), 0, 1)
 
 
 def _lossy_photographs() -> None:
@@ -112,7 +113,7 @@ STEPS: dict[str, Callable[[], None]] = {
     "documents": _documents,
     "photographs": _exact_photographs,
     "lossy offers": _lossy_photographs,
-    "files of version 1": _version_1,
+    "old files and large pages": _shuffles,
     "fax and JPEG files": _files,
     "receipts, blind cuts and pulls": _unmeasured,
     "the mrf scheme": _mrf,

@@ -12,6 +12,7 @@ import pytest
 
 import blindpress as bp
 from blindpress.native import target
+from blindpress.schemes.layered import traversal
 
 FOLDER = Path(__file__).with_name("vectors")
 
@@ -38,6 +39,11 @@ def decode_all(threads):
 @pytest.mark.parametrize("threads", [1, 2, 5])
 def test_with_any_number_of_threads(threads):
     assert decode_all(threads) == stored()
+
+
+def test_when_every_pass_counts_as_large(monkeypatch):
+    monkeypatch.setattr(traversal, "_LARGE_PASS", 0)
+    assert decode_all(2) == stored()
 
 
 @pytest.mark.parametrize(

@@ -121,3 +121,21 @@ def partition(slots: Indices, starts: NDArray[np.int64], grain_bits: int) -> tup
         indices[ends[owner]], places[ends[owner]] = index, slots[index] - starts[owner]
         ends[owner] += np.uint64(1)
     return indices, places
+
+
+@kernel
+def members_of(slots: Indices, first: int, stop: int) -> tuple[Indices, Indices]:
+    """Return what `partition` would of the one part that has the slots from `first` up to `stop`."""
+    indices, places, count = np.empty(stop - first, np.uint32), np.empty(stop - first, np.uint32), stop - first
+    for start in range((len(slots) - 1) & -64, -1, -64):
+        if start + 64 <= len(slots):
+            inside = simd.bitmask(simd.load(slots, start, 64) - first < stop - first)  # Lower slots wrap around.
+        else:
+            inside = np.uint64(0)
+            for lane in range(len(slots) - start):
+                inside |= np.uint64(first <= slots[start + lane] < stop) << np.uint64(lane)
+        while inside:
+            bit, count = np.uint64(63) - simd.leading_zeros(inside), count - 1
+            index, inside = np.uint64(start) + bit, inside ^ (np.uint64(1) << bit)
+            indices[np.uint64(count)], places[np.uint64(count)] = index, slots[index] - first
+    return indices, places

@@ -5,7 +5,8 @@ finds them from that syndrome. Either way the model then learns the same bits, a
 """
 
 import functools
-from collections.abc import Callable, Sequence
+import itertools
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -16,7 +17,7 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.layered.arrays import Bits, Indices, Llrs, Values
 from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Parts, Pass, Stage
 from blindpress.schemes.layered.planes import add_plane, pack
-from blindpress.schemes.layered.shuffle import Shuffle, partition
+from blindpress.schemes.layered.shuffle import Shuffle, members_of, partition
 
 Job = Callable[[], object]
 LlrSource = Callable[[int, Values], Llrs]
@@ -24,7 +25,7 @@ LlrSource = Callable[[int, Values], Llrs]
 Prediction = TypeVar("Prediction")
 
 _RECYCLED_BYTES = 31 << 20
-_LARGE_PASS = 1 << 21
+_LARGE_PASS = 1 << 22
 
 
 class Part(NamedTuple):
@@ -100,7 +101,10 @@ class Traversal:
         self, model: Model, shuffle: Shuffle, parts_of: Callable[[Pass], Parts], bits: int, workers: Workers
     ) -> None:
         self._model, self._parts_of, self._bits, self._workers = model, parts_of, bits, workers
-        self._shuffle, self._partitions = shuffle, dict[tuple[int, ...], tuple[Indices, Indices]]()
+        self._shuffle = shuffle
+        self._partition = functools.lru_cache(3)(  # The passes of a level share three sizes.
+            lambda size, starts: partition(shuffle.slots(size), np.array(starts), SHORTEST_CODEWORD.bit_length() - 1)
+        )
         # Once it has freed a block this large, glibc keeps smaller ones, and temporaries stop faulting pages in.
         np.empty(_RECYCLED_BYTES, np.uint8)
 
@@ -113,22 +117,23 @@ class Traversal:
             del shuffled
             self._workers.advance(current.size * current.planes / self._bits)
 
-    def _partition(self, size: int, starts: tuple[int, ...]) -> tuple[Indices, Indices]:
-        """Passes of a level share three sizes. A partition takes 8 bytes a sample, so a large one is kept alone."""
-        if (key := (size, *starts)) not in self._partitions:
-            self._partitions = dict(list(self._partitions.items())[-2:] if size < _LARGE_PASS else [])
-            grain_bits = SHORTEST_CODEWORD.bit_length() - 1
-            self._partitions[key] = partition(self._shuffle.slots(size), np.array(starts), grain_bits)
-        return self._partitions[key]
+    def _members(self, size: int, starts: tuple[int, ...]) -> Iterator[tuple[Indices, Indices]]:
+        """Give each part's indices and places. Those of a large pass would outweigh the page, so it is searched."""
+        spans = itertools.pairwise([*starts, size])
+        if size < _LARGE_PASS:
+            indices, places = self._partition(size, starts)
+            return ((indices[first:stop], places[first:stop]) for first, stop in spans)
+        self._partition.cache_clear()
+        return itertools.starmap(functools.partial(members_of, self._shuffle.slots(size)), spans)
 
     def _run_pass(self, current: Pass, start: int, coder: Coder) -> Values:
         parts, shuffled = self._parts_of(current), np.zeros(current.size, np.uint16)
         starts = tuple(part[0].start for part in parts)
-        jobs = [lambda: self._partition(current.size, starts), lambda: self._model.begin(current)]
-        (indices, places), predictor = self._workers.run(jobs)
-        for first, part in zip(starts, parts, strict=True):
+        jobs = [lambda: self._members(current.size, starts), lambda: self._model.begin(current)]
+        members, predictor = self._workers.run(jobs)
+        for first, part, (indices, places) in zip(starts, parts, members, strict=True):
             span, codewords = slice(first, part[-1].stop), []
-            prediction = predictor.predict(Part(indices[span], places[span], 256 * first // current.size))
+            prediction = predictor.predict(Part(indices, places, 256 * first // current.size))
             for slots in part:
                 source = functools.partial(predictor.llrs, prediction, slice(slots.start - first, slots.stop - first))
                 codewords.append(Codeword(current, start, slots, shuffled[slots.start : slots.stop], source))
