@@ -1,21 +1,23 @@
-"""What a pull costs, what a blind cut gives, and how the server stands many clients and a kill.
+"""What a pull costs, what a blind cut gives, and how the service stands many clients, kills and cuts.
 
-python benchmarks/service.py pull DATA/test/ccitt DATA/test/set12 DATA/test/kodak
+python benchmarks/service.py pull DATA/test/ccitt DATA/test/cid22 DATA/test/kodak
+python benchmarks/service.py pull DATA/test/ccitt --copies 4 --round-trip-ms 600
 python benchmarks/service.py blind DATA/test/ccitt --bpp 0.05 0.1 0.2
 python benchmarks/service.py load --clients 32 --seconds 60
+python benchmarks/service.py soak --seconds 600
 """
 
 import argparse
-import asyncio
 import collections
 import contextlib
+import io
 import itertools
-import re
+import os
+import random
 import statistics
 import subprocess
 import sys
 import tempfile
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -26,78 +28,102 @@ from PIL import Image
 import blindpress as bp
 from blindpress.lab import samples
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from relays import Proxy, Relay, until
+from support import COMMAND
+
 KEY = bp.Key.generate()
 
 
-@contextlib.contextmanager
-def relay(folder):
-    """Start the server on a free port. Give its process, its port, and a function that makes a client."""
-    words = ["serve", "--store", folder / "store", "--tokens", folder / "tokens", "--port", "0"]
-    with subprocess.Popen([sys.executable, "-m", "blindpress", *words], stderr=subprocess.PIPE, text=True) as server:
-        try:
-            port = next(int(found[1]) for line in server.stderr if (found := re.search(r"listening on .*:(\d+)", line)))
-            threading.Thread(target=sys.stderr.writelines, args=(server.stderr,), daemon=True).start()
-            token = (folder / "tokens" / "write.token").read_text()
-
-            def client(port=port):
-                return bp.Client(f"http://127.0.0.1:{port}", token, patience_s=0, journals=folder / "pulls")
-
-            yield server, port, client
-        finally:
-            server.kill()
-
-
-def delayed(port, round_trip_s):
-    """Return a port that leads to `port`, holding every byte for half a round trip each way."""
-    loop = asyncio.new_event_loop()
-
-    async def carry(reader, writer):
-        while data := await reader.read(1 << 20):
-            loop.call_later(round_trip_s / 2, writer.write, data)
-        loop.call_later(round_trip_s, writer.close)
-
-    async def connect(reader, writer):
-        far_reader, far_writer = await asyncio.open_connection("127.0.0.1", port)
-        await asyncio.gather(carry(reader, far_writer), carry(far_reader, writer))
-
-    server = loop.run_until_complete(asyncio.start_server(connect, "127.0.0.1", 0))
-    threading.Thread(target=loop.run_forever, daemon=True).start()
-    return server.sockets[0].getsockname()[1]
+def start(folder, *words):
+    """Run a command in `folder`, with its messages appended to a log there."""
+    settings = os.environ | {"XDG_STATE_HOME": str(folder / "state"), "BLINDPRESS_KEY": KEY.export().decode()}
+    with (folder / f"{words[0]}.log").open("a") as log:
+        return subprocess.Popen([*COMMAND, *map(str, words)], cwd=folder, env=settings, stderr=log)
 
 
 def pull(arguments, folder):
-    print("set | offer | after receipt | pull | pull / offer | sent | requests, mean and most | seconds, median")
-    with relay(folder) as (_, port, connect):
-        far = delayed(port, arguments.round_trip_ms / 1000) if arguments.round_trip_ms else port
-        with connect() as client:  # Both sides load their kernels.
-            for picture in samples.document(600, 600, 0), samples.photograph(128, 128, 0):
-                client.push(bp.encrypt(picture, KEY, offers="none"), "warm", force=True)
-                client.pull("warm", KEY)
+    """Run ``pull --all`` on each set, through a proxy that counts and delays, and compare every picture."""
+    print("set | pictures | down | up | both | seconds | CPU seconds | MB")
+    with Relay(folder) as relay, relay.client() as client:
         for pictures in arguments.folders:
-            rows = [
-                pull_one(path, connect, far, arguments.sizes) for path in sorted(pictures.iterdir())[:: arguments.every]
-            ]
-            offer, receipt, received, sent, requests, seconds = zip(*rows, strict=True)
-            print(
-                f"{pictures.name} | {sum(offer):,} | {sum(receipt):,} | {sum(received):,}",
-                f"{sum(received) / sum(offer):.3f}" if arguments.sizes else "",
-                f"{sum(sent):,} | {statistics.mean(requests):.0f}, {max(requests)} | {statistics.median(seconds):.1f}",
-                sep=" | ",
-                flush=True,
-            )
+            paths = sorted(pictures.iterdir())[:: arguments.every] * arguments.copies
+            names = [f"{pictures.name}/{number}{path.suffix}" for number, path in enumerate(paths)]
+            for path, name in zip(paths, names, strict=True):
+                client.push(bp.encrypt(path, KEY, offers="none", name=Path(name).name), name)
+            with Proxy(relay.port, arguments.round_trip_ms / 1000) as proxy:
+                words = ["pull", proxy.url, f"{pictures.name}/", "--all", "-o", "out", "-t", relay.token_file("read")]
+                began, puller = time.perf_counter(), start(folder, *words, "--require", "exact")
+                _, puller.returncode, usage = os.wait4(puller.pid, 0)
+                seconds = time.perf_counter() - began
+            report = (folder / "pull.log").read_text()
+            assert not puller.returncode, report
+            assert f"received {proxy.down:,} bytes and sent {proxy.up:,}" in report, report
+            for path, name in zip(paths, names, strict=True):
+                assert np.array_equal(Image.open(folder / "out" / name), Image.open(path))
+            sizes = f"{proxy.down:,} | {proxy.up:,} | {proxy.down + proxy.up:,}"
+            costs = f"{seconds:.0f} | {usage.ru_utime + usage.ru_stime:.0f} | {usage.ru_maxrss // 1000:,}"
+            print(pictures.name, len(paths), sizes, costs, sep=" | ", flush=True)
 
 
-def pull_one(path, connect, far, sizes):
-    sealed, name = bp.encrypt(path, KEY, offers="none"), f"{path.parent.name}/{path.name}"
-    with connect() as near, connect(far) as client:
-        near.push(sealed, name)
-        start = time.perf_counter()
-        result = client.pull(name, KEY, require="exact")
-        seconds = time.perf_counter() - start
-        assert np.array_equal(result, Image.open(path))
-        offer = len(bp.compress(bp.encrypt(path, KEY))) if sizes else 0
-        cut = near.send_receipt(bp.receipt(sealed, KEY), name).bytes if sizes else 0
-    return offer, cut, client.traffic.received_bytes, client.traffic.sent_bytes, client.traffic.requests, seconds
+def soak(arguments, folder):
+    """Pictures arrive while the links are cut and the three processes are killed at random.
+
+    Each output's inode is noted when it first appears, so one that was written twice would show.
+    """
+    chance, sources, seen, blows = random.Random(0), {}, {}, collections.Counter()
+    (outbox := folder / "outbox").mkdir()
+    relay = Relay(folder)
+    with Proxy(relay.port) as near, Proxy(relay.port, 0.02) as far:
+        commands = {
+            "push": ["push", outbox, near.url, "--follow", "--remove", "-t", relay.token_file("camera")],
+            "pull": ["pull", far.url, "--all", "--follow", "--delete", "-o", "out", "-t", relay.token_file("write")],
+        }
+        running = {name: start(folder, *words) for name, words in commands.items()}
+
+        def is_drained():
+            for path in folder.glob("out/*/*"):
+                identity = path.stat().st_ino, path.stat().st_ctime_ns
+                assert seen.setdefault(f"{path.parent.name}/{path.name}", identity) == identity, path
+            assert all(each.poll() is None for each in running.values())
+            return not (any(outbox.rglob("*.blind")) or any(relay.store.iterdir()))
+
+        try:
+            end = time.monotonic() + arguments.seconds
+            while time.monotonic() < end:
+                seed, picture = len(sources), io.BytesIO()
+                pixels = samples.document(400, 600, seed) if seed % 3 else samples.photograph(128, 128, seed)
+                Image.fromarray(pixels).save(picture, "TIFF")
+                sources[name := f"{seed // 20}/{seed}.tif"] = picture.getvalue()
+                sealed = bp.encrypt(sources[name], KEY, offers="none", name=f"{seed}.tif")
+                (outbox / name).parent.mkdir(exist_ok=True)
+                with (outbox / f"{name}.blind").open("wb", buffering=0) as file:
+                    for half in sealed[: len(sealed) // 2], sealed[len(sealed) // 2 :]:
+                        file.write(half)
+                        time.sleep(chance.uniform(0, 2))
+                        blows[blow := chance.choices(["push", "pull", "serve", "link", ""], [1, 1, 1, 2, 15])[0]] += 1
+                        if blow in running:
+                            running[blow].kill()
+                            running[blow].wait()
+                            running[blow] = start(folder, *commands[blow])
+                        elif blow == "serve":
+                            relay.__exit__()
+                            relay = Relay(folder, port=relay.port)
+                        elif blow:
+                            near.cut()
+                            far.cut()
+                is_drained()
+            until(is_drained, 300)
+            is_drained()
+        finally:
+            for each in *running.values(), relay.process:
+                each.kill()
+    assert {name: (folder / "out" / name).read_bytes() for name in seen} == sources
+    errors = [
+        line for name in commands for line in (folder / f"{name}.log").read_text().splitlines() if "rror:" in line
+    ]
+    del blows[""]
+    print(f"{len(sources)} pictures arrived once each, and the spool is empty, after {dict(blows)}", *errors, sep="\n")
 
 
 def blind(arguments, _):
@@ -121,23 +147,23 @@ def load(arguments, folder):
     acknowledged, waits = {}, []
 
     def push(client, name, sealed):
-        start = time.perf_counter()
+        began = time.perf_counter()
         acknowledged[name] = client.push(sealed, name)
-        waits.append(time.perf_counter() - start)
+        waits.append(time.perf_counter() - began)
 
     def work(number):
-        with connect() as client:
+        with relay.client(patience_s=0) as client:
             for turn in itertools.takewhile(lambda _: time.monotonic() < end, itertools.count(number)):
                 push(client, f"{number}/{turn}", files[turn % 2])
                 assert np.array_equal(client.pull(f"{number}/{turn}", KEY, threads=1, require="exact"), page)
         return client.traffic.requests
 
     def upload(number):
-        with connect() as client, contextlib.suppress(bp.RelayError):
+        with relay.client(patience_s=0) as client, contextlib.suppress(bp.RelayError):
             for turn in itertools.count():
                 push(client, f"{number}/big{turn}", big)
 
-    with relay(folder) as (server, _, connect), ThreadPoolExecutor(arguments.clients) as pool:
+    with Relay(folder) as relay, ThreadPoolExecutor(arguments.clients) as pool:
         end = time.monotonic() + arguments.seconds
         requests, pulls = sum(pool.map(work, range(arguments.clients))), len(acknowledged)
         print(f"{pulls:,} pushes and exact pulls in {requests:,} requests, with no error and no retry")
@@ -145,8 +171,8 @@ def load(arguments, folder):
         uploads = [pool.submit(upload, number) for number in range(arguments.clients)]
         while len(acknowledged) < pulls + 2 * arguments.clients and not any(each.done() for each in uploads):
             time.sleep(0.01)
-        server.kill()
-    with relay(folder) as (_, _, connect), connect() as client:
+        relay.process.kill()
+    with Relay(folder) as relay, relay.client() as client:
         held = {each.name: client.info(each.name) for each in client.objects()}  # This tests every checksum.
     lost = sum(each.name not in held or held[each.name].bytes != each.bytes for each in acknowledged.values())
     stray = sum(path.is_file() for path in (folder / "store").rglob("*")) - len(held)
@@ -156,14 +182,15 @@ def load(arguments, folder):
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     commands = parser.add_subparsers(required=True)
-    pulling, guessing, loading = (commands.add_parser(run.__name__) for run in (pull, blind, load))
-    for command, run in (pulling, pull), (guessing, blind), (loading, load):
+    pulling, guessing, loading, soaking = (commands.add_parser(run.__name__) for run in (pull, blind, load, soak))
+    for command, run in (pulling, pull), (guessing, blind), (loading, load), (soaking, soak):
         command.set_defaults(run=run)
     for command in pulling, guessing:
         command.add_argument("folders", type=Path, nargs="+")
-    pulling.add_argument("--round-trip-ms", type=float, default=50)
+    pulling.add_argument("--round-trip-ms", type=float, default=0)
     pulling.add_argument("--every", type=int, default=1, metavar="N", help="take every N-th picture")
-    pulling.add_argument("--no-sizes", dest="sizes", action="store_false", help="measure no offer and no receipt")
+    pulling.add_argument("--copies", type=int, default=1, metavar="N", help="encrypt each picture N times")
+    soaking.add_argument("--seconds", type=float, default=600)
     guessing.add_argument("--bpp", type=float, nargs="+", required=True)
     loading.add_argument("--clients", type=int, default=32)
     loading.add_argument("--seconds", type=float, default=60)
