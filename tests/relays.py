@@ -64,7 +64,8 @@ class Proxy:
     Once `budget` more bytes have gone down, it cuts that connection. While it `is_mute`, it swallows everything.
     """
 
-    def __init__(self, port, round_trip_s=0.0):
+    def __init__(self, port, round_trip_s=0.0, is_tunnel=False):
+        self._is_tunnel, self.tunnels = is_tunnel, []
         self._far_port, self._delay_s, self._writers = port, round_trip_s / 2, set()
         self.up = self.down = self.connections = 0
         self.budget, self.is_mute = None, False
@@ -95,6 +96,9 @@ class Proxy:
     async def _connect(self, reader, writer):
         self.connections += 1
         with contextlib.closing(writer), contextlib.suppress(OSError):
+            if self._is_tunnel:  # As an HTTP proxy, but to the same port whatever is asked for.
+                self.tunnels.append(await reader.readuntil(b"\r\n\r\n"))
+                writer.write(b"HTTP/1.1 200 OK\r\n\r\n")
             far_reader, far_writer = await asyncio.open_connection("127.0.0.1", self._far_port)
             self._writers |= {writer, far_writer}
             await asyncio.gather(self._carry(reader, far_writer, "up"), self._carry(far_reader, writer, "down"))

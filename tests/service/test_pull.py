@@ -161,6 +161,17 @@ def test_patience_ends_on_a_link_that_swallows_everything(relay):
             client.objects()
 
 
+def test_a_far_relay_is_reached_through_the_environments_proxy(relay, monkeypatch):
+    with Proxy(relay.port, is_tunnel=True) as proxy:
+        monkeypatch.setenv("http_proxy", f"http://me:secret@127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("no_proxy", "")
+        with relay.client(url="http://relay.invalid:8484") as far, relay.client() as near:
+            assert far.objects("page") == near.objects("page") != []
+    (request,) = proxy.tunnels
+    assert request.startswith(b"CONNECT relay.invalid:8484 ")
+    assert b"Basic bWU6c2VjcmV0" in request
+
+
 def test_what_could_not_be_written_does_not_cross_again(relay, key):
     with relay.client() as first, pytest.raises(OSError, match="disk"), first.fetch("page", key):
         raise OSError("the disk is full")

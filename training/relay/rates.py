@@ -17,8 +17,10 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.layered import relay
 from blindpress.schemes.layered.feedback import entropy, rates
 from blindpress.schemes.layered.feedback import page as feedback
-from blindpress.schemes.layered.feedback.asks import WHOLE, summary
+from blindpress.schemes.layered.feedback.asks import WHOLE, Ask, encode, summary
 from training.relay import pages
+
+FRAMING_BYTES = 7  # Of a question and its answer, with their share of a message.
 
 # How far each parameter is moved at a time, if not by 1.
 SCALES = {"gap_power": 0.15, "gap": 0.4, "margin_scale": 0.5, "negligible": 0}
@@ -29,14 +31,15 @@ class Found(entropy.Entropy):
 
 
 def record(page):
-    """Pull a page. Return the parts of each pass, and for each part its channel, expectations and blocks."""
+    """Pull a page. Return the parts of each pass, each part's channel, expectations and blocks, and its allowance."""
     sections = list(map(page.cipher.encrypt, page.stages, page.plaintexts))
-    stored, observed, divisions, parts = [each.encode() for each in sections], entropy.observed, [], []
+    stored, observed, divisions, parts, allowance = [each.encode() for each in sections], entropy.observed, [], [], []
 
     class Recorder(rates.RateEstimator):
-        def __init__(self, model, passes):
-            super().__init__(model, passes)
+        def __init__(self, model, passes, requests):
+            super().__init__(model, passes, requests)
             divisions.extend(passes)
+            allowance.append(requests)
 
         def begin(self, channel, expected):
             super().begin(channel, expected)
@@ -60,16 +63,17 @@ def record(page):
     outline = StoredPage(plan.layout.geometry, plan.generation.digest, plan.parameters, list(map(summary, sections)))
     with mock.patch.object(feedback, "RateEstimator", Recorder), mock.patch.object(entropy, "observed", measure):
         feedback.pull(outline, b"", page.secrets, None, exchange, Workers(1))
-    return divisions, parts
+    return divisions, parts, *allowance
 
 
 def replay(model, pull):
-    """Return the bytes that a pull would receive for each byte of information, and its requests."""
-    estimator = rates.RateEstimator(model, pull[0])
-    received = information = requests = 0
-    for part, (channel, expected, blocks) in zip(itertools.chain(*pull[0]), pull[1], strict=True):
+    """Return the bytes that a pull would send and receive for each byte of information, and its requests."""
+    estimator, memory = rates.RateEstimator(model, pull[0], pull[2]), {}
+    crossed = information = requests = 0
+    sizes = [parts[-1][-1].stop for parts in pull[0] for _ in parts]
+    for part, size, (channel, expected, blocks) in zip(itertools.chain(*pull[0]), sizes, pull[1], strict=True):
         estimator.begin(channel, expected)
-        waiting = [(slots, 0) for slots in part]
+        waiting, memory = [(slots, 0) for slots in part], memory if part[0].start else {}
         while waiting:
             stuck = []
             for slots, lowest in waiting:
@@ -79,12 +83,15 @@ def replay(model, pull):
                         stuck.append(block)
                         break
                     estimator.update(block, found)
-                    received += estimator.lengths[block] or len(slots) / 8
+                    crossed += estimator.lengths[block] or len(slots) / 8
                     information += found.bits * len(slots) / 8
             if waiting := stuck:
-                estimator.lengthen(stuck)
-                requests += 1
-    return received / information, requests
+                asked = [
+                    Ask(plane * size + slots.start, len(slots), held, estimator.lengths[slots, plane])
+                    for (slots, plane), held in estimator.lengthen(stuck).items()
+                ]
+                crossed, requests = crossed + FRAMING_BYTES + len(encode(sorted(asked), memory)), requests + 1
+    return crossed / information, requests
 
 
 def fit(model, pulls, rounds):
@@ -92,7 +99,7 @@ def fit(model, pulls, rounds):
 
     def loss(logarithms):
         ratios, requests = np.transpose([replay(rates.RateModel(*np.exp(logarithms).tolist()), each) for each in pulls])
-        return np.mean(np.log(ratios) + 0.002 * np.maximum(requests - rates.REQUESTS_PER_PAGE, 0))
+        return np.mean(np.log(ratios) + 0.002 * np.maximum(requests - [each[2] for each in pulls], 0))
 
     centre, random = np.log(model), np.random.default_rng(0)
     scales = [SCALES.get(name, 1) for name in model._fields]
@@ -106,9 +113,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("train", type=Path)
     train, models = parser.parse_args().train, json.loads(rates.RATE_MODELS.read_text())
-    for name, chosen in ("documents", pages.documents(train, 8)), ("photographs", pages.photographs(train, 10)):
+    for name, chosen in ("documents", pages.documents(train, 8)), ("photographs", pages.photographs(train, 9)):
         pulls = list(map(record, chosen))
-        model = fit(rates.rate_model(name), pulls, rounds=24)
+        model = fit(rates.rate_model(name), pulls, rounds=20)
         models[name] = model._asdict()
         print(name, "bytes for each of information, and requests:", np.mean([replay(model, each) for each in pulls], 0))
     rates.RATE_MODELS.write_text(json.dumps(models, indent=2) + "\n")

@@ -1,6 +1,7 @@
 """``blindpress encrypt``."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import get_args
 
@@ -9,7 +10,7 @@ from blindpress.cli import batches, console, keys, streams
 from blindpress.cli.scheme_flags import add_scheme_flags, scheme_options
 from blindpress.schemes.contract import Offers
 from blindpress.schemes.registry import DEFAULT_SCHEME, SCHEMES, for_encryption
-from blindpress.service import jobs, names, state
+from blindpress.service import names, state
 
 EXAMPLES = """\
   blindpress encrypt page.tif -k my.key -o page.blind
@@ -53,6 +54,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.scheme == DEFAULT_SCHEME and arguments.offers == "none":
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # Or NumPy spends a tenth of a sender's time starting them.
     from blindpress.owner.recipes import check_choices
 
     settings = scheme_options(arguments)
@@ -63,6 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
     options = {name: getattr(arguments, name) for name in ("scheme", "offers", "allow_leakage")} | choices | settings
     recipients, options["sign"] = _recipients(arguments), keys.load_signing_key(arguments)
     if batches.wanted(arguments):
+        from blindpress.service import jobs
+
         secret = state.name_secret() if arguments.opaque_names else None
         return batches.run(arguments, jobs.Encrypt(recipients, options, secret))
     name = Path(arguments.input).name

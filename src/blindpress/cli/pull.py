@@ -159,7 +159,7 @@ def _pull_one(client: "Client", arguments: argparse.Namespace, key: "bp.Key | No
         with console.progress_bar("pulling") as progress:
             fetching = client.fetch(arguments.name, key, progress=progress, preflight=preflight, **choices)
             file = stack.enter_context(fetching)
-        stands_in = _write(arguments, file, key, options, sealed_name)
+        stands_in = _write(arguments, file, key, options | seen[0].for_decryption, sealed_name)
         if key and (arguments.receipt_path or arguments.cut):
             _leave_receipt(client, arguments, file, key)
     if arguments.delete:

@@ -41,6 +41,8 @@ class Decryption:
         ``"exact"`` refuses a lossy, partial or unverified result.
     salvage
         Take the pages, levels and bytes of a damaged file that verify, and list the rest in the verdict.
+    cut_for_page
+        The file is what a pull took of a whole one for this `page`, so the verdict is as of the whole one.
     signer
         Refuse a file that none of these signed: a file of OpenSSH public keys, the text of one, or a list.
     max_pixels
@@ -61,6 +63,7 @@ class Decryption:
         page: ranges.Selection | None = None,
         require: Literal["exact"] | None = None,
         salvage: bool = False,
+        cut_for_page: bool = False,
         signer: Signers | None = None,
         max_pixels: int | None = None,
         threads: int | None = None,
@@ -90,7 +93,8 @@ class Decryption:
             progress=self._progress,
         )
         self._has_bytes = self.description.kept >= Kept.BYTES and container.manifest.runs is None
-        self._whole, self._converted, self._part = container.manifest.runs is None, False, ""
+        self._whole = container.manifest.runs is None or (cut_for_page and page is not None)
+        self._converted, self._part = False, ""
         self._dropped = list(self.description.dropped)
         self._indices, self._needs_bytes = ([], True) if self._is_stored else self._choose_pages()
         if self._is_coarser_jpeg():
@@ -139,9 +143,8 @@ class Decryption:
     @property
     def verdict(self) -> Verdict:
         decoder, inherited = self._decoder, self.description.offer
-        is_all = self._whole or self._chosen is not None  # An extract that lacks a chosen page has been refused.
-        exact = decoder.exact and is_all and not (decoder.lost or inherited)
-        fidelity = "less" if self._dropped or self._part or not (exact and self._whole) else self.unlocked.fidelity
+        exact = decoder.exact and self._whole and not (decoder.lost or inherited)
+        fidelity = "less" if self._dropped or self._part or not exact else self.unlocked.fidelity
         return Verdict(
             exact,
             decoder.verified,

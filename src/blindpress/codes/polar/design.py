@@ -23,8 +23,11 @@ _RISK = _CERTAIN // 100
 
 
 @functools.cache
-def ranking(longest: int = LONGEST_SEGMENT) -> NDArray[np.uint16]:
-    """Rank the outputs of a segment by the erasure rate at which each is erased one time in a hundred.
+def ranking(longest: int = LONGEST_SEGMENT, risk: int = _RISK, tilt: int = 0) -> NDArray[np.uint16]:
+    """Rank the outputs of a segment by the erasure rate at which each runs this `risk` of erasure, by default 1 %.
+
+    A `tilt`, in 256ths, moves up the outputs that would give a code words of low weight, as a Reed-Muller code's
+    ranking does. That suits a list decoder that has a check to choose by.
 
     Returns
     -------
@@ -41,10 +44,12 @@ def ranking(longest: int = LONGEST_SEGMENT) -> NDArray[np.uint16]:
     def root(rates: Any) -> Any:
         return np.sqrt(rates << RATE_BITS).astype(np.int64)  # IEEE square roots are exact up to 2**52.
 
-    table, thresholds = np.zeros((2, 2 * longest), np.uint16), np.array([_RISK], np.int64)
+    table, thresholds = np.zeros((2, 2 * longest), np.uint16), np.array([risk], np.int64)
     while (size := 2 * len(thresholds)) <= longest:
         thresholds = np.concatenate([_CERTAIN - root(_CERTAIN - thresholds), root(thresholds)])
-        table[0, size : 2 * size] = order = np.argsort(thresholds, kind="stable")
+        surplus = 2 * np.bitwise_count(np.arange(size)).astype(np.int64) - size.bit_length() + 1
+        keys = thresholds + ((tilt * surplus * ((thresholds * (_CERTAIN - thresholds)) >> RATE_BITS)) >> 8)
+        table[0, size : 2 * size] = order = np.argsort(keys, kind="stable")
         table[1, size + order] = np.arange(size)
     return table
 

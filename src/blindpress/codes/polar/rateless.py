@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from blindpress.codes.polar import bits
 from blindpress.codes.polar.coset import new_tree, new_workspace, search_coset, unpad
-from blindpress.codes.polar.design import padded_size, ranking
+from blindpress.codes.polar.design import RATE_BITS, padded_size, ranking
 from blindpress.codes.polar.list_decoder import PATHS, Buffer
 from blindpress.codes.polar.syndrome import padded_block, transform
 from blindpress.native import simd
@@ -27,6 +27,7 @@ CHECK_BYTES = 3
 """With 32 candidates, a prefix that is too short gives a wrong block once in ``2**19`` tries."""
 
 _REACH = 640
+_ranking = functools.partial(ranking, LONGEST_BLOCK, (1 << RATE_BITS) // 20, 8)  # 1 % shorter than with no tilt.
 
 
 def stream_bytes(size: int) -> int:
@@ -46,7 +47,7 @@ def stream(block: Bits) -> bytes:
     check = _check(np.unpackbits(words.view(np.uint8), bitorder="little"))
     transform(words)
     outputs = np.unpackbits(words.view(np.uint8), bitorder="little")
-    ranked = outputs.take(ranking(LONGEST_BLOCK)[0, len(outputs) : 2 * len(outputs)])
+    ranked = outputs.take(_ranking()[0, len(outputs) : 2 * len(outputs)])
     return check.to_bytes(CHECK_BYTES, "little") + np.packbits(ranked, bitorder="little").tobytes()
 
 
@@ -65,9 +66,7 @@ def decode(llrs: Buffer, prefix: bytes) -> Bits | None:
     check, syndrome = int.from_bytes(prefix[:CHECK_BYTES], "little"), prefix[CHECK_BYTES:]
     trunk = new_tree(llrs, zeros := np.zeros(len(llrs), np.uint8))
     word, workspace = np.empty(len(trunk) // 2, np.int16), new_workspace(len(trunk) // 2)
-    search_coset(
-        trunk, 8 * len(syndrome), bits.from_bytes(syndrome), 0, ranking(LONGEST_BLOCK), _REACH, workspace, word
-    )
+    search_coset(trunk, 8 * len(syndrome), bits.from_bytes(syndrome), 0, _ranking(), _REACH, workspace, word)
     (lanes,) = np.nonzero(_checks_of_lanes(workspace[1], _weights()) == (check ^ _check(word != 0)))
     if not len(lanes):
         return None

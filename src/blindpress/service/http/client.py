@@ -148,8 +148,10 @@ class Client:
             options["page"] = list(options["page"])
         guards = {name: options.get(name) for name in ("page", "signer", "max_pixels")}
         guards["page"] = None if cut else guards["page"]  # A receipt measures every page.
-        with self.fetch(name, key, offer=offer, bpp=bpp, restart=restart, threads=threads, **guards) as file:
-            result = bp.decrypt(file, key, threads=threads, **options)
+        seen: list[Preview] = []
+        choices: dict[str, Any] = {"offer": offer, "bpp": bpp, "restart": restart, "preflight": seen.append}
+        with self.fetch(name, key, threads=threads, **choices, **guards) as file:
+            result = bp.decrypt(file, key, threads=threads, **seen[0].for_decryption, **options)
             file.seek(0)
             if cut and not bp.info(file).offers:
                 file.seek(0)

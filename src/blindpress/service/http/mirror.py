@@ -25,6 +25,7 @@ from blindpress.service.stores import Item, Store
 from blindpress.service.tasks import Outcome, Task
 
 _COARSEST_TIMES_NS = 2 * 10**9  # FAT's.
+_Kept = tuple[Outcome, Verdict | None, bool]  # The last says whether the output stands in for the object.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +136,8 @@ class Mirror:
         with fetching as file, self._flight.computing():
             ((preview, name),) = seen
             task = Task(Item(listed.name, listed.bytes, None), self._target, self._target, force, 1)
-            outcome, verdict, stands_in = (self._seal if form.sealed else self._decrypt)(task, file, name)
+            keep, options = self._seal if form.sealed else self._decrypt, {**form.options, **preview.for_decryption}
+            outcome, verdict, stands_in = keep(task, file, name, options)
         sha256 = self._sha256(name) if self._target.find(name) else b""
         listed = msgspec.structs.replace(listed, bytes=preview.stored_bytes)
         record = _Record(listed, preview.manifest.digest(), name, sha256, stands_in, bool(verdict and verdict.exact))
@@ -158,13 +160,13 @@ class Mirror:
             return True
         return abs((found.modified_ns or 0) - original_ns) <= _COARSEST_TIMES_NS
 
-    def _seal(self, task: Task, file: BinaryIO, name: str) -> tuple[Outcome, Verdict | None, bool]:
-        with sealed_copy(file, self._key, 1, **self._form.options) as copy:
+    def _seal(self, task: Task, file: BinaryIO, name: str, options: Mapping[str, Any]) -> _Kept:
+        with sealed_copy(file, self._key, 1, **options) as copy:
             return _write(task, name, copy.write), copy.verdict, copy.stands_in
 
-    def _decrypt(self, task: Task, file: BinaryIO, name: str) -> tuple[Outcome, Verdict | None, bool]:
+    def _decrypt(self, task: Task, file: BinaryIO, name: str, options: Mapping[str, Any]) -> _Kept:
         assert self._key
-        result = bp.Decryption(file, self._key, threads=1, **self._form.options)
+        result = bp.Decryption(file, self._key, threads=1, **options)
         if result.is_folder:
             self._target.create_folder(name)
             return Outcome(task.item.name, "done", name, task.item.size, 0), result.verdict, True

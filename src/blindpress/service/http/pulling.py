@@ -5,7 +5,7 @@ import json
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import msgspec
 
@@ -38,6 +38,11 @@ class Preview:
     @property
     def as_itself(self) -> bool:
         return bool(self.is_whole and self.description and self.description.kept >= Kept.RECODED)
+
+    @property
+    def for_decryption(self) -> dict[str, Any]:
+        """What `Decryption` must be told of the pulled file."""
+        return {"cut_for_page": self.manifest.runs is None}
 
     def name_for(self, name: str, extension: str | None) -> str:
         """Foretell `Decryption.name_for`."""

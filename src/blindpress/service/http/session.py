@@ -237,10 +237,10 @@ class Session:
     async def _replying(self, channel: _Channel, visit: Visit) -> AsyncIterator[None]:
         try:
             yield
-        except WebSocketDisconnect:
-            raise
         except Exception as error:
             self._take_no_data(channel)
+            if isinstance(error, WebSocketDisconnect):
+                raise
             visit.status, problem = self._gateway.problem(error)
             await self._send(channel, visit, msgspec.msgpack.encode((visit.status, problem)), Down.PROBLEM)
 

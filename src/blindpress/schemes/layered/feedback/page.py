@@ -21,9 +21,10 @@ from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.traversal import Traversal
 
-_CODEWORDS_PER_PAGE, _FEWEST_BITS = 100, 1 << 15  # The bits are those of all a codeword's planes.
-_GROWTH, _PARTS = 3, 3  # A part is up to three times all before it, and a third of the pass; the last takes the rest.
-_PARTS_IN_ONE = 4  # About how many parts of a file a part of a pull stands for.
+_CODEWORDS_PER_PAGE, _FEWEST_BITS = 100, 1 << 17  # The bits are those of all a codeword's planes.
+_GROWTH, _PARTS = 2, 5  # A part is up to twice all before it, and a fifth of the pass; the last takes the rest.
+_PARTS_IN_ONE = 2  # About how many parts of a file a part of a pull stands for.
+_REQUESTS = 150  # For a page of one channel. Colour has three times the blocks, and gets twice the requests.
 _MOST_UNCODED = 256  # A pass of no more samples is not worth a request of its own.
 
 
@@ -50,7 +51,8 @@ def pull(
     eager = replace(usual, subsampling=1, most_samples=_PARTS_IN_ONE * usual.most_samples, prompt_halves=2)
     plan = replace(plan, generation=replace(plan.generation, adaptation=eager))
     traversal, sections = Traversal(new_model(plan, workers), cipher.shuffle, parts_of, total, workers), []
-    estimator = RateEstimator(model, [parts_of(one) for stage in stages for one in stage.passes if is_coded(one)])
+    coded = [parts_of(one) for stage in stages for one in stage.passes if is_coded(one)]
+    estimator = RateEstimator(model, coded, _REQUESTS * (2 if outline.geometry.channels > 1 else 1))
     for index, (stage, claimed) in enumerate(zip(stages, outline.sections, strict=False)):
         keystream, plaintext = cipher.keystream(stage), bits.new_words(stage.bits)
         decoder = StageDecoder(bits.from_bytes(keystream), estimator, functools.partial(exchange, index), workers)
@@ -75,7 +77,7 @@ def divide(page_samples: int, current: Pass) -> Parts:
     Examples
     --------
     >>> [[len(codeword) for codeword in part] for part in divide(512 * 768 * 3, Pass(24_576, 8, 0))]
-    [[2048], [4096], [8192], [8192, 2048]]
+    [[2048], [4096], [4096], [4096], [4096], [6144]]
     """
     usual = max(page_samples // _CODEWORDS_PER_PAGE, _FEWEST_BITS // min(current.planes, 8))
     usual, edges = min(_power_of_two(usual), LONGEST_BLOCK), [0]

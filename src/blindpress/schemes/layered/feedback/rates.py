@@ -19,10 +19,8 @@ from blindpress.schemes.layered.feedback.asks import WHOLE
 from blindpress.schemes.layered.feedback.entropy import Entropy
 from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Parts
 
-REQUESTS_PER_PAGE = 142
 RATE_MODELS = Path(__file__).parents[1] / "trained" / "rate_models.json"
 
-_LOWEST_PRICE = 8
 _NOISE_BITS = 1.01  # After a block that cost more for each bit, the next is asked for as it is.
 
 Block = tuple[range, int]
@@ -43,12 +41,14 @@ class RateModel(NamedTuple):
     drift: float  # How far they stray from that.
     model_gain: float  # The share of a change in the context model's expectation that comes true.
     price: float  # A factor on the price of a request.
+    lowest_price: float  # What a request costs on the wire, however many are left.
     scarcity_power: float  # By which that follows the scarcity of requests.
     sharing_power: float  # By which it is shared among the codewords that a request serves.
     margin_scale: float  # A factor on the first margin.
     margin_offset: float  # The deviations that are taken off it.
     increment: float  # A factor on each further margin.
     prefetch_backoff: float  # A factor on what is held back from the next part.
+    least_growth: float  # A block that has not failed is asked for again only if it should grow by this many bytes.
     negligible: float  # A pass with less than this share of the page's bits is fetched as it is.
 
 
@@ -102,10 +102,13 @@ class _Plane:
 
 
 class RateEstimator:
-    """Chooses the `lengths` in bytes of the streams of a page's blocks, given the parts of each pass to be coded."""
+    """Chooses the `lengths` in bytes of the streams of a page's blocks.
 
-    def __init__(self, model: RateModel, passes: Sequence[Parts]) -> None:
-        self._model, self._later, self._requests = model, list(passes), 0
+    It is given the parts of each pass to be coded, and about how many `requests` it may make.
+    """
+
+    def __init__(self, model: RateModel, passes: Sequence[Parts], requests: int) -> None:
+        self._model, self._later, self._requests_left = model, list(passes), requests
         self._stake = sum(self._weight(part) for parts in passes for part in parts)
         self._latest: dict[tuple[int, int], list[_Plane]] = {}
         self._parts: Parts = []  # The present part, and the rest of its pass.
@@ -128,7 +131,7 @@ class RateEstimator:
 
     def lengthen(self, stuck: Sequence[Block]) -> dict[Block, int]:
         """Lengthen the blocks that are missing or did not decode, and those after them. Return the lengths they had."""
-        self._requests += 1
+        self._requests_left -= 1
         price, wanted, before = self._price(), {}, {}
         for slots, first_plane in stuck:
             share = price / len(stuck) ** self._model.sharing_power
@@ -143,7 +146,7 @@ class RateEstimator:
                 wanted |= {(slots, plane): length(plane, len(slots)) for plane in range(len(self._planes))}
         for block, longer in wanted.items():
             held = self.lengths.get(block)
-            if held is None or WHOLE != held < longer:
+            if held is None or WHOLE != held <= longer - (1 if block in stuck else self._model.least_growth):
                 before[block], self.lengths[block] = held or 0, longer
         return before
 
@@ -163,10 +166,12 @@ class RateEstimator:
     def _price(self) -> float:
         """Return the worth in bits of one of the requests that are left."""
         certain = (len(self._parts) - 1) // 2 + sum(-(-len(parts) // 2) for parts in self._later)  # Even if none fails.
-        size, spare = len(self._parts[0][0]), REQUESTS_PER_PAGE - self._requests - certain
+        size, spare = len(self._parts[0][0]), self._requests_left - certain
         deviation = sum(plane.need(size)[1] for plane in self._planes)
         codewords_to_a_request = (self._stake + self._weight(self._parts[0])) / math.sqrt(size) / max(spare, 0.01)
-        return max(self._model.price * deviation * codewords_to_a_request**self._model.scarcity_power, _LOWEST_PRICE)
+        return max(
+            self._model.price * deviation * codewords_to_a_request**self._model.scarcity_power, self._model.lowest_price
+        )
 
     def _first_length(self, plane: int, size: int, price: float, age: float) -> int:
         """Add the margin at which one more bit would save as much in failures as it costs."""
