@@ -50,7 +50,7 @@ def pull(arguments, folder):
             paths = sorted(pictures.iterdir())[:: arguments.every] * arguments.copies
             names = [f"{pictures.name}/{number}{path.suffix}" for number, path in enumerate(paths)]
             for path, name in zip(paths, names, strict=True):
-                client.push(bp.encrypt(path, KEY, offers="none", name=Path(name).name), name)
+                client.push(bp.encrypt(path, KEY, offers="none", effort=arguments.effort, name=Path(name).name), name)
             with Proxy(relay.port, arguments.round_trip_ms / 1000) as proxy:
                 words = ["pull", proxy.url, f"{pictures.name}/", "--all", "-o", "out", "-t", relay.token_file("read")]
                 began, puller = time.perf_counter(), start(folder, *words, "--require", "exact")
@@ -190,6 +190,7 @@ def main():
     pulling.add_argument("--round-trip-ms", type=float, default=0)
     pulling.add_argument("--every", type=int, default=1, metavar="N", help="take every N-th picture")
     pulling.add_argument("--copies", type=int, default=1, metavar="N", help="encrypt each picture N times")
+    pulling.add_argument("--effort", default="default")
     soaking.add_argument("--seconds", type=float, default=600)
     guessing.add_argument("--bpp", type=float, nargs="+", required=True)
     loading.add_argument("--clients", type=int, default=32)

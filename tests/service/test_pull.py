@@ -64,12 +64,13 @@ def test_a_pull_rebuilds_the_very_file_that_the_owner_wrote(relay, key, name):
         writer.push(sealed, name)
         with reader.fetch(name, key) as file:
             assert file.read() == sealed
+    assert reader.traffic.requests <= 150
     assert reader.traffic.received_bytes < len(sealed) + 600
     assert not list(relay.folder.glob("pulls/*"))
     if name in ("document", "colour"):
         offer = len(bp.compress(sealed, receipt=bp.receipt(sealed, key)))
         assert reader.traffic.received_bytes < offer * (1.4 if name == "document" else 1.15) + 1000  # With framing.
-        assert reader.traffic.sent_bytes < 25 * reader.traffic.requests
+        assert reader.traffic.sent_bytes < offer * 0.1 + 1000
 
 
 def test_pages_levels_and_rates(relay, key, book_pages):

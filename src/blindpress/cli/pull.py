@@ -56,6 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from blindpress.service.http.flight import share_one_heap
+
     client = relays.connect(arguments)
     if arguments.list:
         with client:
@@ -63,6 +65,7 @@ def run(arguments: argparse.Namespace) -> int:
         console.print_table([("name", "bytes"), *rows])
         return 0
     _check_flags(arguments)
+    share_one_heap()
     key, options = _key(arguments), {"page": arguments.page} | keys.guards(arguments) | scheme_options(arguments)
     with contextlib.ExitStack() as stack:
         stack.callback(relays.report_traffic, client)

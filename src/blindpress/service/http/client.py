@@ -146,7 +146,7 @@ class Client:
             raise UsageError("only a whole file gets a receipt", "leave out the offer and the rate")
         if isinstance(options.get("page"), Iterator):
             options["page"] = list(options["page"])
-        guards = {name: options.get(name) for name in ("page", "signer", "max_pixels")}
+        guards: dict[str, Any] = {name: options.get(name) for name in ("page", "signer", "max_pixels")}
         guards["page"] = None if cut else guards["page"]  # A receipt measures every page.
         seen: list[Preview] = []
         choices: dict[str, Any] = {"offer": offer, "bpp": bpp, "restart": restart, "preflight": seen.append}

@@ -1,6 +1,7 @@
 """The share of the machine that pages get while they are pulled side by side."""
 
 import contextlib
+import ctypes
 import threading
 from collections.abc import Iterator
 
@@ -8,6 +9,7 @@ from blindpress.container.page import Geometry
 from blindpress.native.workers import thread_count
 
 MOST_PAGES = 32
+_M_ARENA_MAX = -8
 _MOST_BYTES = 1500 << 20
 _BYTES_PER_PAGE, _BYTES_PER_SAMPLE, _BYTES_PER_DEEP_SAMPLE = 8 << 20, 9, 32  # As measured at the default effort.
 
@@ -56,6 +58,12 @@ class Flight:
             yield
         finally:
             self._cores.acquire()
+
+
+def share_one_heap() -> None:
+    """Stop glibc from giving each thread of this process a heap, in which what a page has freed serves no other."""
+    with contextlib.suppress(AttributeError, OSError, TypeError):  # Other C libraries have no such setting.
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def _memory_for(page: Geometry) -> int:

@@ -15,6 +15,7 @@ from blindpress.schemes.layered.cipher import Cipher
 from blindpress.schemes.layered.decoder import new_model
 from blindpress.schemes.layered.feedback.asks import summary
 from blindpress.schemes.layered.feedback.decoder import StageDecoder
+from blindpress.schemes.layered.feedback.models import for_pull
 from blindpress.schemes.layered.feedback.rates import RateEstimator, rate_model
 from blindpress.schemes.layered.layout import SHORTEST_CODEWORD, Parts, Pass
 from blindpress.schemes.layered.plan import Plan
@@ -23,7 +24,6 @@ from blindpress.schemes.layered.traversal import Traversal
 
 _CODEWORDS_PER_PAGE, _FEWEST_BITS = 100, 1 << 17  # The bits are those of all a codeword's planes.
 _GROWTH, _PARTS = 2, 5  # A part is up to twice all before it, and a fifth of the pass; the last takes the rest.
-_PARTS_IN_ONE = 2  # About how many parts of a file a part of a pull stands for.
 _REQUESTS = 150  # For a page of one channel. Colour has three times the blocks, and gets twice the requests.
 _MOST_UNCODED = 256  # A pass of no more samples is not worth a request of its own.
 
@@ -46,10 +46,7 @@ def pull(
     def is_coded(current: Pass) -> bool:
         return current.size > _MOST_UNCODED and current.size * current.planes >= model.negligible * total
 
-    # A pull has few parts and waits on the link, so it adapts at once, and to every sample.
-    usual = plan.generation.adaptation
-    eager = replace(usual, subsampling=1, most_samples=_PARTS_IN_ONE * usual.most_samples, prompt_halves=2)
-    plan = replace(plan, generation=replace(plan.generation, adaptation=eager))
+    plan = replace(plan, generation=for_pull(plan.generation))
     traversal, sections = Traversal(new_model(plan, workers), cipher.shuffle, parts_of, total, workers), []
     coded = [parts_of(one) for stage in stages for one in stage.passes if is_coded(one)]
     estimator = RateEstimator(model, coded, _REQUESTS * (2 if outline.geometry.channels > 1 else 1))
