@@ -45,8 +45,8 @@ def prepare(train: Path, work: Path) -> dict:
         taps = tables.taps((picture for picture, _ in itertools.islice(pictures(train, random), 0, None, 7)), random)
         examples.gather(pictures(train, random), tables.halvings() | {"taps": taps}, work / "examples", random)
         np.save(done, taps)
-    of_bells = {"llrs": tables.llrs(), "costs": tables.costs(), "slopes": tables.slopes()}
-    return tables.halvings() | of_bells | {"taps": np.load(done)}
+    of_densities = {"llrs": tables.llrs(), "costs": tables.costs(), "slopes": tables.slopes()}
+    return tables.halvings() | of_densities | {"taps": np.load(done)}
 
 
 if __name__ == "__main__":

@@ -8,14 +8,14 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from blindpress.schemes.layered.layouts.jpeg import odds
+from blindpress.schemes.layered.layouts.jpeg import densities
 from blindpress.schemes.layered.layouts.jpeg.features import INPUTS, SHARED_INPUTS, WIDEST_BAND
 from blindpress.schemes.layered.nn.fixed import ONE
 from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS
 from training.jpeg.tables import TAIL
 
 _BATCH = 2048
-_SHAPES = -odds.LOGISTIC / 2, (odds.SHAPES - 1 - odds.LOGISTIC) / 2
+_SHAPES = -densities.LOGISTIC / 2, (densities.SHAPES - 1 - densities.LOGISTIC) / 2
 _BLURRED = slice(SHARED_INPUTS, SHARED_INPUTS + WIDEST_BAND + 3)  # Sharp, these inputs would name the picture.
 
 
@@ -24,9 +24,9 @@ def code_length(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
     (log_width, shape, first_gate, second_gate), (value, first, second, fineness) = outputs, targets
     miss = (value - (first_gate + 0.5) * first - (second_gate + 0.5) * second).abs()
     log_width = log_width + fineness
-    held_width, held_shape = log_width.clamp(odds.NARROWEST, 12), shape.clamp(*_SHAPES)
+    held_width, held_shape = log_width.clamp(densities.NARROWEST, 12), shape.clamp(*_SHAPES)
     edges = torch.stack([0.5 - miss, -0.5 - miss]) * torch.exp(held_width * -np.log(2))
-    stretch = torch.exp(torch.log(1 + edges * edges / 4) * (held_shape * (2 * odds.KAPPA_STEP)))
+    stretch = torch.exp(torch.log(1 + edges * edges / 4) * (held_shape * (2 * densities.KAPPA_STEP)))
     upper, lower = torch.sigmoid(edges * stretch)
     bits = -torch.log2(upper - lower + TAIL / (1 + miss.detach() ** 2)).sum(0).mean()
     return bits, 0.003 * ((log_width - held_width) ** 2 + (shape - held_shape) ** 2).sum(0).mean()

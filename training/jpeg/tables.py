@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.images.jpeg.coefficients import ZIGZAG, Coefficients
-from blindpress.schemes.layered.layouts.jpeg import odds
+from blindpress.schemes.layered.layouts.jpeg import densities
 from blindpress.schemes.layered.layouts.jpeg.context import Context
 from blindpress.schemes.layered.layouts.jpeg.features import CORNER_PAIRS
 from blindpress.schemes.layered.layouts.jpeg.layout import BANDS
@@ -15,7 +15,7 @@ from blindpress.schemes.layered.nn.network import WEIGHT_BITS
 from training.jpeg import examples
 
 TAIL = 2.0**-14
-"""Every bell stands on this over one plus the squared miss, so that no coefficient is impossible."""
+"""Every density stands on this over one plus the squared miss, so that no coefficient is impossible."""
 
 _CORNERS = [(-1, -1), (1, 1), (-1, 1), (1, -1)]
 _SOURCES = [(0, 0), (0, -1), (0, 1), *_CORNERS], [(0, 0), (-1, 0), (1, 0), *_CORNERS]
@@ -26,29 +26,29 @@ _BLOCKS_PER_SCAN = 300
 def mass(miss: NDArray, log_width: NDArray | float, shape: NDArray | float) -> NDArray:
     """Return the probability of a coefficient at some distance from the mean."""
     edges = np.stack([0.5 - abs(miss), -0.5 - abs(miss)]) / np.exp2(log_width)
-    logits = edges * (1 + edges**2 / 4) ** ((shape - odds.LOGISTIC) * odds.KAPPA_STEP)
+    logits = edges * (1 + edges**2 / 4) ** ((shape - densities.LOGISTIC) * densities.KAPPA_STEP)
     upper, lower = np.exp(-np.logaddexp(0, -logits))
     return upper - lower + TAIL / (1 + miss**2)
 
 
 def llrs() -> NDArray[np.int16]:
-    table = np.empty((odds.PLANES, odds.SHAPES, odds.ROWS, odds.DISTANCES), np.int16)
+    table = np.empty((densities.PLANES, densities.SHAPES, densities.ROWS, densities.DISTANCES), np.int16)
     for plane, shape, row in itertools.product(*map(range, table.shape[:3])):
-        teeth = np.linspace(0, 2**plane, odds.DISTANCES)[:, None] + np.arange(-512, 512, 2 << plane)
-        combs = mass(teeth, odds.NARROWEST + row / 8, shape).sum(1)
+        teeth = np.linspace(0, 2**plane, densities.DISTANCES)[:, None] + np.arange(-512, 512, 2 << plane)
+        combs = mass(teeth, densities.NARROWEST + row / 8, shape).sum(1)
         table[plane, shape, row] = np.rint(32 * np.log2(combs / combs[::-1]))
     return table
 
 
 def costs() -> NDArray[np.int16]:
-    shape, row, eighths = np.indices((odds.SHAPES, odds.SLOPE_ROWS, odds.MISSES))
-    log_width = odds.NARROWEST + row / 8
+    shape, row, eighths = np.indices((densities.SHAPES, densities.SLOPE_ROWS, densities.MISSES))
+    log_width = densities.NARROWEST + row / 8
     return np.rint(-32 * np.log2(mass(eighths / 8 * np.exp2(np.maximum(log_width, -1)), log_width, shape))).astype("i2")
 
 
 def slopes() -> NDArray[np.int32]:
-    shape, row, eighths = np.indices((odds.SHAPES, odds.SLOPE_ROWS, odds.MISSES))
-    log_width, nudge = odds.NARROWEST + row / 8, 1 / 16
+    shape, row, eighths = np.indices((densities.SHAPES, densities.SLOPE_ROWS, densities.MISSES))
+    log_width, nudge = densities.NARROWEST + row / 8, 1 / 16
     scale = np.exp2(np.maximum(log_width, -1))
     table = np.zeros((*row.shape, 4), np.int8)
     for byte, (wider, lighter, farther) in enumerate(nudge * np.diag([1, 2, 1])):

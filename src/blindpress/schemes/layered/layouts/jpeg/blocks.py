@@ -67,24 +67,10 @@ def values_of(coefficients: Blocks, scan: Scan, shift: int) -> NDArray[np.uint16
     return (magnitudes & 1) | (((magnitudes == 1) & is_negative) * np.uint16(2))
 
 
-def coefficients_of(values: NDArray[np.uint16], scan: Scan, component: NDArray[np.int16] | None) -> Blocks:
+def coefficients_of(values: NDArray[np.uint16], scan: Scan, component: NDArray[np.int16]) -> Blocks:
     """Undo `values_of`, but for the shift. A later layer needs the `component` as the layer before left it."""
     values = values.reshape(-1, len(BANDS[scan.band]))
     if not scan.layer:
         return (values << (16 - scan.planes)).view(np.int16) >> (16 - scan.planes)
-    assert component is not None
     coarse, bit = read(component, scan), (values & 1).view(np.int16)
     return 2 * coarse + np.where((coarse < 0) | (values > 1), -bit, bit)
-
-
-@kernel
-def count_set(values: Blocks, left_out: Indices) -> NDArray[np.int64]:
-    """Count the coefficients of each frequency that are not zero, except in some rows, which are in ascending order."""
-    counts, skipped = np.zeros(values.shape[1], np.int64), 0
-    for row in range(len(values)):
-        if skipped < len(left_out) and left_out[skipped] == row:
-            skipped += 1
-        else:
-            for lane in range(values.shape[1]):
-                counts[lane] += values[row, lane] != 0
-    return counts

@@ -54,6 +54,7 @@ class Context:
         self._grids, self._tables = [each[:2] for each in layout.components], tables
         self._layout = layout
         self.canvases = [np.zeros((rows * columns, 64), np.int16) for rows, columns in self._grids]
+        self._blank = np.zeros((max(map(len, self.canvases[1:]), default=0), 64), np.int16)
         self._last_bands = [np.zeros((rows + 2, columns + 2), np.uint8) for rows, columns in self._grids]
         self._magnitudes, self._counts = np.zeros((2, len(self._grids), 64), np.int64)
         self._places = functools.lru_cache(8)(_places)
@@ -83,7 +84,7 @@ class Context:
         if channel:
             luma = self._luma(self._grids[channel], scan.layer, scan.round)
             follows = channel > 1 and self._grids[channel - 1] == self._grids[channel]
-            previous = self.canvases[channel - 1] if follows else np.zeros(canvas.shape, np.int16)
+            previous = self.canvases[channel - 1] if follows else self._blank[: len(canvas)]
         ring = (_RING @ _DIAGONAL_AXES if lattice.phase == 1 else _RING) * lattice.stride
         taps = self._tables["taps"][min(channel, 1), max(scan.band - 1, 0), lattice.phase]
         self._scan, self.places = scan, self._places(lattice)

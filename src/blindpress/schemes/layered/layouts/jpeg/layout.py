@@ -38,9 +38,18 @@ _SHIFT_UNIT = 32  # A band's byte is its planes plus this times its shift.
 
 @dataclass(frozen=True, kw_only=True)
 class JpegSettings:
-    """A block bypasses the networks if it and its neighbours have only zeros so far, from `quiet_bands` bands back."""
+    """The settings of the model.
+
+    Attributes
+    ----------
+    quiet_bands
+        A block bypasses the networks if it and its neighbours have only zeros so far, from so many bands back.
+    calibrated_blocks
+        The most blocks of a scan by which the LLRs are calibrated.
+    """
 
     quiet_bands: int
+    calibrated_blocks: int
 
 
 class Component(NamedTuple):

@@ -11,21 +11,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.arrays import Indices, Values, put, take
-from blindpress.schemes.layered.layouts.jpeg import blocks, odds
+from blindpress.schemes.layered.arrays import Indices, Values
+from blindpress.schemes.layered.layouts.jpeg import blocks, densities
 from blindpress.schemes.layered.layouts.jpeg.blocks import Blocks
-from blindpress.schemes.layered.layouts.jpeg.context import Context, level, network_name
+from blindpress.schemes.layered.layouts.jpeg.context import Context, network_name
+from blindpress.schemes.layered.layouts.jpeg.counts import Calibration, QuietBlocks
 from blindpress.schemes.layered.layouts.jpeg.features import WIDEST_BAND
-from blindpress.schemes.layered.layouts.jpeg.layout import BANDS, JpegLayout, JpegSettings, Lattice, Scan, Steps
+from blindpress.schemes.layered.layouts.jpeg.layout import JpegLayout, JpegSettings, Lattice, Scan, Steps
 from blindpress.schemes.layered.nn.adaptation import Adapter
 from blindpress.schemes.layered.nn.batches import LANES
 from blindpress.schemes.layered.nn.network import Network, chunks
 from blindpress.schemes.layered.nn.weights import Weights
 from blindpress.schemes.layered.settings import Generation
 from blindpress.schemes.layered.traversal import LlrSource, Model, Part, Predictor
-
-_QUIET_SHAPE = 2
 
 Prediction = tuple[Part, Any]
 
@@ -37,21 +37,23 @@ class JpegModel(Model, Predictor[Prediction]):
         self, layout: JpegLayout, generation: Generation[Any, JpegSettings], weights: Weights, workers: Workers
     ) -> None:
         self._layout, self._weights, self._workers = layout, weights, workers
-        self._quiet_bands, self._adapter = generation.settings.quiet_bands, Adapter(generation.adaptation, odds.adapt)
+        self._settings, self._adapter = generation.settings, Adapter(generation.adaptation, densities.adapt)
         self._context, self._networks = Context(layout, weights.arrays), dict[str, Network]()
-        self._quiet = [_QuietBlocks(weights.arrays["llrs"]) for _ in layout.components]
-        # Later layers refine these. Memory that is never written costs nothing.
-        self._coefficients = [np.zeros((rows, columns, 64), np.int16) for rows, columns, *_ in layout.components]
+        self._quiet = [QuietBlocks(weights.arrays["llrs"]) for _ in layout.components]
         self._is_layered, self._turn = any(any(component.shifts) for component in layout.components), 0
+        count = 64 if self._is_layered else 0  # Only a later layer needs the coefficients themselves.
+        self._coefficients = [np.zeros((rows, columns, count), np.int16) for rows, columns, *_ in layout.components]
 
     def begin(self, current: Steps | Scan) -> "JpegModel":
         self._current, self._values, self._missing = current, np.empty(current.size, np.uint16), current.size
-        self._bells: odds.Bells | None = None  # The steps and the first DCs have even odds.
+        self._packed: densities.Packed | None = None  # The steps and the first DCs have even densities.
         if isinstance(current, Scan):
             self._catch_up(current)
             self._context.begin(current)
+            if not current.lattice.cosets.start:
+                self._calibration = Calibration(self._weights.arrays["llrs"], self._settings.calibrated_blocks)
             if current.band or current.lattice.phase:
-                self._bells = self._foresee(current)
+                self._packed = self._foresee(current)
         return self
 
     def _catch_up(self, scan: Scan) -> None:
@@ -66,39 +68,40 @@ class JpegModel(Model, Predictor[Prediction]):
                 self._context.reveal(blocks.read(self._coefficients[channel], whole))
         self._turn = turn + 1
 
-    def _foresee(self, scan: Scan) -> odds.Bells:
+    def _foresee(self, scan: Scan) -> densities.Packed:
         if (name := network_name(scan)) not in self._networks:
             self._networks[name] = Network.of(self._weights.layers(name))
-        self._busy, finenesses = self._context.busy(self._quiet_bands), self._context.finenesses
-        bells = np.tile(self._quiet[scan.channel].bells(scan.band), (scan.lattice.size, 1))
+        self._busy, finenesses = self._context.busy(self._settings.quiet_bands), self._context.finenesses
+        packed = np.tile(self._quiet[scan.channel].packed(scan.band), (scan.lattice.size, 1))
 
         def ask(run: slice) -> None:
             inputs, forecasts = self._context.describe(members := self._busy[run])
-            odds.put_bells(self._networks[name].evaluate(inputs), forecasts, finenesses, members, bells)
+            densities.put_packed(self._networks[name].evaluate(inputs), forecasts, finenesses, members, packed)
 
         self._workers.map(ask, chunks(len(self._busy), self._workers.count))
-        return bells
+        return packed
 
     def predict(self, part: Part) -> Prediction:
-        """Give the bells in the order of their places, or in a later layer the LLRs."""
-        if self._bells is None or not isinstance(scan := self._current, Scan):
+        """Give the packed in the order of their places with the calibration, or in a later layer the LLRs."""
+        if self._packed is None or not isinstance(scan := self._current, Scan):
             return part, None
-        bells = _placed(self._bells, part)
+        packed = _placed(self._packed.ravel(), part.indices, part.places)
         if not scan.layer:
-            return part, bells
-        coarse = _placed(blocks.read(self._coefficients[scan.channel], scan), part)
-        return part, odds.refinement_llrs(self._weights.arrays["costs"], bells, coarse)
+            return part, (packed, self._calibration.shifts)
+        coarse = _placed(blocks.read(self._coefficients[scan.channel], scan).ravel(), part.indices, part.places)
+        return part, densities.refinement_llrs(self._weights.arrays["costs"], packed, coarse)
 
     def llrs(self, prediction: Prediction, places: slice) -> LlrSource:
         if (found := prediction[1]) is None:
             return lambda _, known: np.zeros(len(known), np.int16)
-        if found.ndim == 1:
-            return functools.partial(odds.plane_llrs, self._weights.arrays["llrs"], found[places.start :])
+        if isinstance(found, tuple):
+            packed, shifts = found
+            return functools.partial(densities.plane_llrs, self._weights.arrays["llrs"], shifts, packed[places.start :])
         magnitudes, signs = found[:, places]
-        return lambda plane, known: np.where(known, signs, np.int16(odds.CERTAIN_LLR)) if plane else magnitudes
+        return lambda plane, known: np.where(known, signs, np.int16(densities.CERTAIN_LLR)) if plane else magnitudes
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        put(self._values, prediction[0].indices, take(values, prediction[0].places))
+        _move(values, prediction[0].places, self._values, prediction[0].indices)
         self._missing -= len(values)
         if self._missing:
             return
@@ -106,8 +109,10 @@ class JpegModel(Model, Predictor[Prediction]):
             self._context.set_steps(self._values)
             return
         coefficients = blocks.coefficients_of(self._values, scan, self._coefficients[scan.channel])
-        if self._bells is not None:
+        if self._packed is not None:
             self._quiet[scan.channel].count(coefficients, self._busy)
+            if not scan.layer:
+                self._calibration.count(self._packed, coefficients, scan.planes)
             self._adapt(self._networks[network_name(scan)], coefficients)
         self._context.reveal(coefficients)
         if self._is_layered:
@@ -119,33 +124,22 @@ class JpegModel(Model, Predictor[Prediction]):
             (inputs, forecasts), width = self._context.describe(lessons), coefficients.shape[1]
             values = np.zeros((count, WIDEST_BAND), np.int16)
             values[:, :width] = coefficients.take(lessons, 0)
-            targets = odds.Targets(self._weights.arrays["slopes"], self._context.finenesses, forecasts, values, width)
+            targets = densities.Targets(
+                self._weights.arrays["slopes"], self._context.finenesses, forecasts, values, width
+            )
             self._workers.run(self._adapter.train(network, inputs, targets))
 
 
-def _placed(rows: NDArray[Any], part: Part) -> NDArray[Any]:
+@kernel
+def _placed(flat: NDArray[Any], indices: Indices, places: Indices) -> NDArray[Any]:
     """Return a part's members in the order of their places, followed by a vector of zeros."""
-    placed = np.empty(len(part.places) + LANES, rows.dtype)
-    put(placed, part.places, take(rows.ravel(), part.indices))
-    placed[len(part.places) :] = 0
+    placed = np.empty(len(places) + LANES, flat.dtype)
+    placed[len(places) :] = 0
+    _move(flat, indices, placed, places)
     return placed
 
 
-class _QuietBlocks:
-    """How many blocks of a component have lately been quiet, and how often each frequency was set even so."""
-
-    def __init__(self, llrs: NDArray[np.int16]) -> None:
-        self._odds_of_zero = llrs[0, _QUIET_SHAPE, :, 0]
-        self._band, self._seen, self._set = 0, 0, np.zeros(1, np.int64)
-
-    def bells(self, band: int) -> odds.Bells:
-        """Return for each frequency the narrowest bell that is no surer of a zero than the counts are."""
-        if band != self._band:
-            self._band, self._seen = band, self._seen >> 2
-            self._set = np.full(len(BANDS[band]), self._set.sum() // len(self._set) >> 2)
-        llrs = np.array([(level(2 * (self._seen - count) + 64) - level(2 * count + 1)) >> 3 for count in self._set])
-        return odds.centred(_QUIET_SHAPE, (self._odds_of_zero > llrs[:, None]).sum(1))
-
-    def count(self, values: Blocks, busy: Indices) -> None:
-        self._seen = (self._seen >> 1) + len(values) - len(busy)
-        self._set = (self._set >> 1) + blocks.count_set(values, busy)
+@kernel
+def _move(source: NDArray[Any], origins: Indices, target: NDArray[Any], destinations: Indices) -> None:
+    for i in range(len(origins)):
+        target[destinations[i]] = source[origins[i]]

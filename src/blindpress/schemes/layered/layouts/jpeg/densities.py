@@ -1,6 +1,6 @@
 r"""From a network's outputs to the LLR of each bit of a coefficient.
 
-A coefficient is a rounded draw from a bell of mean :math:`\mu`, width :math:`w` and shape :math:`\kappa`:
+A coefficient is a rounded draw from a density of mean :math:`\mu`, width :math:`w` and shape :math:`\kappa`:
 
 .. math:: P(v < \mu + w z) = \sigma\big(z \, (1 + z^2 / 4)^\kappa\big)
 
@@ -37,8 +37,9 @@ So has ``costs``, of code lengths in the units of an LLR. The bytes of a slope, 
 the code length: by `WIDTH`, `SHAPE`, and the miss.
 """
 
-Bells = NDArray[np.int32]
+Packed = NDArray[np.int32]
 """For each coefficient, ``(mean << 14) | (frequency << 11) | (shape << 8) | row``. The mean is Q5."""
+CALIBRATED_PLANES = 6
 CERTAIN_LLR = 32 * 32
 _MEAN_SHIFT, _FREQUENCY_SHIFT, _SHAPE_SHIFT = 14, 11, 8
 
@@ -64,7 +65,7 @@ def _forecast(forecasts: Forecasts, number: int, field: int) -> Any:
 
 
 @inline
-def _bell(outputs: Matrix, forecasts: Forecasts, finenesses: Any, number: int) -> Any:
+def _density(outputs: Matrix, forecasts: Forecasts, finenesses: Any, number: int) -> Any:
     """Return the mean, shape and row of each frequency. `finenesses` are the Q8 logs of the unit over their steps."""
     gated = (clip(_output(outputs, number, FIRST_GATE), 2047) + ONE // 2) * _forecast(forecasts, number, FIRST)
     gated += (clip(_output(outputs, number, SECOND_GATE), 2047) + ONE // 2) * _forecast(forecasts, number, SECOND)
@@ -79,35 +80,49 @@ def _pack(mean: Any, frequency: Any, shape: Any, row: Any) -> Any:
     return (mean << _MEAN_SHIFT) | (frequency << _FREQUENCY_SHIFT) | (shape << _SHAPE_SHIFT) | row
 
 
-def centred(shape: int, rows: NDArray[Any]) -> Bells:
-    """Return a bell around zero for each frequency of a band."""
+def centred(shape: int, rows: NDArray[Any]) -> Packed:
+    """Return a density around zero for each frequency of a band."""
     return np.asarray(_pack.py_func(0, np.arange(len(rows)), shape, rows), np.int32)  # type: ignore[attr-defined]
 
 
 @kernel
-def put_bells(outputs: Matrix, forecasts: Forecasts, finenesses: Any, members: Indices, bells: Bells) -> None:
-    """Write the rows of some blocks in `bells`, of shape (blocks, frequencies)."""
+def put_packed(outputs: Matrix, forecasts: Forecasts, finenesses: Any, members: Indices, packed: Packed) -> None:
+    """Write the rows of some blocks in `packed`, of shape (blocks, frequencies)."""
     for number in range(len(members)):
-        mean, shape, row = _bell(outputs, forecasts, finenesses, number)
+        mean, shape, row = _density(outputs, forecasts, finenesses, number)
         packed = _pack(mean, simd.lane_numbers(row), shape, row)
-        for lane in range(bells.shape[1]):
-            bells[members[number], lane] = simd.lane(packed, lane)
+        for lane in range(packed.shape[1]):
+            packed[members[number], lane] = simd.lane(packed, lane)
+
+
+@inline
+def density_llrs(table: NDArray[np.int16], density: Any, plane: int, below: Any) -> Any:
+    level = min(plane, PLANES - 1)
+    distance = abs((((below << 5) - (density >> _MEAN_SHIFT)) << (26 - plane)) >> (26 - plane))
+    row = simd.minimum(simd.maximum((density & 255) - 8 * (plane - level), 0), ROWS - 1)
+    line = ((density >> _SHAPE_SHIFT) & (SHAPES - 1)) * ROWS + row
+    entry = line * DISTANCES + ((distance + ((1 << plane) >> 1)) >> plane)
+    return simd.gather(table, level * SHAPES * ROWS * DISTANCES, entry)
+
+
+@inline
+def nodes(density: Any, plane: int, below: Any) -> Any:
+    """Number the nodes of each frequency's tree of low bits, for the `CALIBRATED_PLANES`."""
+    return (((density >> _FREQUENCY_SHIFT) & (WIDEST_BAND - 1)) << CALIBRATED_PLANES) | (1 << plane) | below
 
 
 @kernel
-def plane_llrs(table: NDArray[np.int16], bells: Bells, plane: int, known: Values) -> Llrs:
-    """Return the LLR of bit `plane` of each coefficient, given the `known` bits below. `bells` has `LANES` to spare."""
+def plane_llrs(table: NDArray[np.int16], shifts: NDArray[np.int16], packed: Packed, plane: int, known: Values) -> Llrs:
+    """Return the LLR of bit `plane` of each coefficient, given the `known` bits below. `packed` has `LANES` to spare."""
     llrs = np.zeros(len(known) + LANES, np.int16)  # Each run of known bits makes way for its LLRs.
     for i in range(len(known)):
         llrs[i] = known[i]
-    level = min(plane, PLANES - 1)
     for at in range(0, len(known), LANES):
-        bell, below = simd.load(bells, at, LANES), simd.convert(simd.load(llrs, at, LANES), np.int32)
-        distance = abs((((below << 5) - (bell >> _MEAN_SHIFT)) << (26 - plane)) >> (26 - plane))
-        row = simd.minimum(simd.maximum((bell & 255) - 8 * (plane - level), 0), ROWS - 1)
-        line = ((bell >> _SHAPE_SHIFT) & (SHAPES - 1)) * ROWS + row
-        entry = line * DISTANCES + ((distance + ((1 << plane) >> 1)) >> plane)
-        simd.store(llrs, at, simd.gather(table, level * SHAPES * ROWS * DISTANCES, entry))
+        density, below = simd.load(packed, at, LANES), simd.convert(simd.load(llrs, at, LANES), np.int32)
+        found = density_llrs(table, density, plane, below)
+        if plane < CALIBRATED_PLANES:
+            found += simd.gather(shifts, 0, nodes(density, plane, below))
+        simd.store(llrs, at, found)
     return llrs[: len(known)]
 
 
@@ -125,21 +140,21 @@ def _look_up(table: NDArray[Any], shape: Any, row: Any, miss: Any) -> Any:
 
 
 @kernel
-def refinement_llrs(costs: NDArray[np.int16], bells: Bells, coarse: NDArray[np.int16]) -> NDArray[np.int16]:
+def refinement_llrs(costs: NDArray[np.int16], packed: Packed, coarse: NDArray[np.int16]) -> NDArray[np.int16]:
     """Return the LLRs of the next bit of each magnitude and of a new sign, as two rows. Both inputs have some to spare.
 
-    The bell is that of the refined coefficient, and the `coarse` one leaves two values for it, or three if it is 0.
+    The density is that of the refined coefficient, and the `coarse` one leaves two values for it, or three if it is 0.
     """
-    llrs = np.empty((2, len(bells)), np.int16)
-    for at in range(0, len(bells) - LANES, LANES):
-        bell, twice = simd.load(bells, at, LANES), simd.convert(simd.load(coarse, at, LANES), np.int32) << 6
-        shape, row, miss = (bell >> _SHAPE_SHIFT) & (SHAPES - 1), bell & 255, twice - (bell >> _MEAN_SHIFT)
+    llrs = np.empty((2, len(packed)), np.int16)
+    for at in range(0, len(packed) - LANES, LANES):
+        density, twice = simd.load(packed, at, LANES), simd.convert(simd.load(coarse, at, LANES), np.int32) << 6
+        shape, row, miss = (density >> _SHAPE_SHIFT) & (SHAPES - 1), density & 255, twice - (density >> _MEAN_SHIFT)
         even, above = _look_up(costs, shape, row, miss), _look_up(costs, shape, row, miss + 32)
         below = _look_up(costs, shape, row, miss - 32)
         either = simd.minimum(above, below) - ((log2(exp2(16 * ONE - 8 * abs(above - below)) + (1 << 16)) - 4092) >> 3)
         odd = simd.where(twice == 0, either, simd.where(twice > 0, above, below))
         simd.store(llrs, at, simd.convert(odd - even, np.int16))
-        simd.store(llrs, len(bells) + at, simd.convert(simd.where(twice == 0, below - above, CERTAIN_LLR), np.int16))
+        simd.store(llrs, len(packed) + at, simd.convert(simd.where(twice == 0, below - above, CERTAIN_LLR), np.int16))
     return llrs
 
 
@@ -149,7 +164,7 @@ def _gradient(outputs: Matrix, targets: Targets, step: int, steps: int) -> Matri
     forecasts, values = minibatch(targets.forecasts, step, steps), minibatch(targets.values, step, steps)
     errors = np.empty_like(outputs)
     for number in range(MINIBATCH):
-        mean, shape, row = _bell(outputs, forecasts, targets.finenesses, number)
+        mean, shape, row = _density(outputs, forecasts, targets.finenesses, number)
         miss = (simd.convert(simd.load(values, number * WIDEST_BAND, 8), np.int32) << 5) - mean
         slopes, sharpness = _look_up(targets.slopes, shape, row, miss), _sharpness(row)
         slopes = simd.where(simd.lane_numbers(slopes) < targets.width, slopes, 0)
