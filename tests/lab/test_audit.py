@@ -197,3 +197,11 @@ def test_an_outsiders_method_is_audited(command, tmp_path, monkeypatch):
     assert verdicts[1].startswith("Inverted: SHOWS THE PICTURE")
     assert verdicts[2].endswith("by the ciphertext a relay can confirm a guess down to one mark")
     assert verdicts[3] == ""
+
+
+def test_a_jpeg_file_is_audited_as_one(desk, command):
+    Image.fromarray(PHOTOGRAPH).save("photo.jpg", quality=90)
+    finished = command("audit photo.jpg")
+    assert (finished.status, finished.out.count("no picture found")) == (0, 3)
+    assert "The plane counts give" in finished.out
+    assert "18 x 16 blocks" in finished.out

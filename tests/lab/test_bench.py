@@ -198,3 +198,11 @@ def test_bad_input_is_refused_before_any_work(folder, command, line):
     assert finished.status in (1, 2)
     assert "error:" in finished.err
     assert not finished.out
+
+
+def test_a_jpeg_file_is_measured_whole(desk, command):
+    Image.fromarray(samples.photograph(256, 320, colour=True)).save("photo.jpg", quality=95)
+    assert command("bench photo.jpg --effort fast -o out").status == 0
+    rows = {row["method"]: row for row in csv.DictReader((desk / "out/results.csv").read_text().splitlines())}
+    assert rows.keys() - {"Lepton"} == {"layered fast", "JPEG XL"}
+    assert all(row["kind"] == "jpeg" and int(row["bytes"]) < Path("photo.jpg").stat().st_size for row in rows.values())

@@ -2,6 +2,7 @@
 
 import io
 import struct
+import zlib
 
 import imagecodecs
 import numpy as np
@@ -14,9 +15,11 @@ from images.reference_jpeg import Habits, encode, random_blocks
 from originals.sources import Name, assert_identical, dicom, pdf, tiff
 from PIL import Image
 from pydicom.encaps import encapsulate
+from schemes.layered import roles
 from support import flipped
 
 import blindpress as bp
+from blindpress.images.jpeg.recipe import take_apart
 from blindpress.images.quality import psnr_db
 from blindpress.lab import samples
 
@@ -121,6 +124,14 @@ def test_a_damaged_file_comes_back(damage, key):
     assert_identical(damage(jpeg()), key)
 
 
+@pytest.mark.parametrize("offer", [None, "quarter"])
+def test_a_pull_takes_fewer_bytes_than_the_source_has(offer):
+    page, private = roles.encrypt_coefficients(take_apart([source := jpeg(LARGE)]).coefficients, "none")
+    pulled, answers = roles.pull(page, private, offer)
+    assert pulled.sections == page.sections[: 2 if offer else 4]
+    assert sum(answers) < (0.5 if offer else 0.9) * len(source)
+
+
 def test_a_receipt_cuts_what_was_only_encrypted(key):
     sealed = bp.encrypt(source := jpeg(), key, offers="none", effort="fast")
     small = bp.compress(sealed, receipt=bp.receipt(sealed, key))
@@ -186,10 +197,11 @@ JPEG_TIFF = {"compression": "jpeg", "compressionargs": {"level": 92}}
         lambda: saved(Image.fromarray(COLOUR), "TIFF", compression="jpeg", quality=92, strip_size=1 << 15),
         lambda: pdf(in_pdf(jpeg())),
         lambda: pdf(in_pdf(jpeg(255 - COLOUR), Decode=pikepdf.Array([1, 0] * 3))),
+        lambda: pdf(in_pdf(zlib.compress(jpeg()), Filter=pikepdf.Array([Name.FlateDecode, Name.DCTDecode]))),
         lambda: in_dicom([jpeg()], fragments=1),
         lambda: in_dicom([jpeg()], fragments=3),
     ],
-    ids=["strips", "tiles", "shared tables", "PDF", "inverted in PDF", "DICOM", "DICOM fragments"],
+    ids=["strips", "tiles", "shared tables", "PDF", "inverted in PDF", "deflated in PDF", "DICOM", "DICOM fragments"],
 )
 def test_inside_another_file_it_is_one_page(make, key):
     assert_shows(preview(assert_shrunk(make(), key), key), COLOUR)

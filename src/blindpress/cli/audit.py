@@ -36,6 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> None:
     with needing_extra("the audit", "papers"):
+        from blindpress.images.reading import reader_for
         from blindpress.lab.audit.findings import MIN_SIDE, audit, prepare
         from blindpress.lab.pictures import read_pictures
 
@@ -46,7 +47,9 @@ def run(arguments: argparse.Namespace) -> None:
     with sheets.sheet(arguments) as rows:
         with files.naming(arguments.input):
             picture = prepare(next(read_pictures(arguments.input)), arguments.side)
-        for finding in audit(picture, schemes, arguments.threads, arguments.method):
+            with arguments.input.open("rb") as file:
+                jpeg = arguments.input if reader_for(file) == "jpeg" else None
+        for finding in audit(picture, schemes, arguments.threads, arguments.method, jpeg):
             print(f"{finding.label}: {finding.verdict}", flush=True)
             findings.append(finding)
             rows.append(finding.strip)
@@ -67,4 +70,6 @@ def _print_tables(findings: Sequence["Finding"]) -> None:
     print("\nWhat tells the right guess from a wrong one.")
     clues = [[each.label, *(", ".join(own) or "nothing" for own in each.clues.values())] for each in findings]
     console.print_table([["", *findings[0].clues], *clues], text_columns=3)
+    for each in [each for each in findings if each.remark][:1]:
+        print(f"\nIn a JPEG file, {each.remark}.")
     print("\nThese methods can show a leak. They cannot prove that there is none.", flush=True)

@@ -58,7 +58,7 @@ def run(arguments: argparse.Namespace) -> None:
         raise UsageError(f"{', '.join(map(files.quoted, arguments.inputs))} holds no image", "give a folder of images")
     for kind, own in grouped(rows, lambda row: row.kind).items():
         for table in tables(own):
-            print(f"\n{kind.capitalize()} pictures: {table.title}")
+            print(f"\n{'JPEG' if kind == 'jpeg' else kind.capitalize()} pictures: {table.title}")
             console.print_table(table.lines, table.text_columns)
     clock = "processor" if arguments.cpu_time else "wall"
     print(f"\nEvery file that has a time was decoded and compared. Times are warm, by the {clock} clock.", flush=True)
@@ -87,7 +87,7 @@ def _check(arguments: argparse.Namespace) -> None:
 
 
 def _measure(arguments: argparse.Namespace, found: dict[str, Path], skipped: list[str]) -> Iterator["Row"]:
-    from blindpress.lab.bench import images, measure, methods, published, selection, timing
+    from blindpress.lab.bench import images, jpeg_files, measure, methods, published, selection, timing
 
     wanted = selection.Selection(
         schemes=list(SCHEMES if "all" in arguments.scheme else dict.fromkeys(arguments.scheme or ["layered"])),
@@ -97,11 +97,18 @@ def _measure(arguments: argparse.Namespace, found: dict[str, Path], skipped: lis
         variances=arguments.variance or methods.NOISE_VARIANCES,
         outsiders=arguments.method,
     )
-    chosen = [method for threads in dict.fromkeys(arguments.threads or [1]) for method in wanted.methods(threads)]
+    counts = dict.fromkeys(arguments.threads or [1])
+    chosen = [method for threads in counts for method in wanted.methods(threads)]
+    for_files = [method for threads in counts for method in jpeg_files.methods(wanted.efforts, threads)]
     table = published.Published(arguments.published) if arguments.published else None
     stopwatch = timing.Stopwatch(arguments.repeats, timing.cpu_seconds if arguments.cpu_time else time.perf_counter)
     # Methods take turns on each picture, so that a slow spell of the machine falls on all alike.
-    for name, picture in images.read_all(found, skipped):
+    for name, picture, path in images.read_all(found, skipped):
+        if "layered" in wanted.schemes and (source := path and jpeg_files.contents(path)):
+            for method in for_files:
+                yield from jpeg_files.measure(method, name, source, picture, stopwatch)
+            if wanted == selection.Selection(["layered"], wanted.efforts, rates_bpp=[], outsiders=[]):
+                continue  # Nothing else was asked for, and the pixels of a JPEG file are not what layered codes.
         for method in chosen:
             try:
                 if method.accepts(picture):

@@ -18,7 +18,7 @@ from blindpress.images.reading import ImageLike, open_image
 Picture = NDArray[Any]
 """bool with True for white, uint8 or uint16, of shape (height, width) or (height, width, channels)."""
 
-Kind = Literal["document", "grey", "colour"]
+Kind = Literal["document", "grey", "colour", "jpeg"]
 
 
 def read_pictures(image: ImageLike) -> Iterator[Picture]:

@@ -2,6 +2,7 @@
 
 import functools
 import io
+import zlib
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, get_args
@@ -13,6 +14,7 @@ import blindpress as bp
 from blindpress.container.page import StoredPage
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
+from blindpress.images.spans import rfc1951
 from blindpress.lab import samples
 from blindpress.lab.pictures import saved
 from blindpress.native.workers import Workers
@@ -67,6 +69,7 @@ def _files() -> None:
     for coding in "group3", "group4":
         bp.verify(bp.encrypt(io.BytesIO(saved(page, "TIFF", compression=coding)), key, offers="none"), key)
     photograph = Image.fromarray(samples.photograph(256, 256, colour=True))
+    rfc1951.put_together(*rfc1951.take_apart(zlib.compress(text := b"a match " * 9, wbits=-15), text), text)
     progressive, grey = saved(photograph, "JPEG", quality=95, progressive=True), saved(photograph.convert("L"), "JPEG")
     for source, effort, offers in *((progressive, each, "all") for each in _EFFORTS), (grey, "fast", "exact"):
         sealed = bp.encrypt(io.BytesIO(source), key, effort=effort, offers=offers)

@@ -98,6 +98,8 @@ class SpanCoder:
         size = int(proven.places[:, 1].sum())
         if size <= _SMALL_SPAN_BYTES:
             size = min(size, len(zlib.compress(b"".join(piece for _, piece in proven.pieces(span.pages)), 1)))
+        if isinstance(span.pages[0], JpegPage):  # Its recipe has tables, and may be long.
+            size -= len(zlib.compress(msgspec.msgpack.encode(proven.recipe), 1))
         return size + _SHEET_ALLOWANCE * (span.pages[0].height * span.pages[0].width >= _SHEET_PIXELS)
 
     def _code(self, candidate: _Candidate) -> list[Coded]:

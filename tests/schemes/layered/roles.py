@@ -23,6 +23,11 @@ def encrypt(picture, offers="exact", effort="default"):
     return StoredPage(geometry_of(raster), page.model, page.parameters, page.sections), page.private
 
 
+def encrypt_coefficients(picture, offers="exact", effort="default"):
+    page = owner.encrypt(picture, SECRETS, offers, Encrypt(effort=effort), WORKERS)
+    return StoredPage(picture.frame.geometry, page.model, page.parameters, page.sections), page.private
+
+
 def cut(page, **request):
     return replace(page, sections=relay.cut(page, Cut(**request), Options(), WORKERS))
 

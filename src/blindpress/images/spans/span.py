@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 
 from blindpress.errors import FormatError
 from blindpress.images.page import Page
+from blindpress.images.spans.deflated import Deflated
 from blindpress.images.spans.fax import Fax
 from blindpress.images.spans.jpeg import Jpeg
 from blindpress.images.spans.raw import Raw
 
-Recipe = Raw | Fax | Jpeg
+Recipe = Raw | Fax | Jpeg | Deflated
 Place = tuple[int, int]
 """An offset in the file, and a length."""
 

@@ -30,6 +30,7 @@ class Finding:
     scores: dict[str, Score]
     clues: dict[str, list[str]]
     panels: list[Panel]
+    remark: str = ""
 
     @property
     def shows_picture(self) -> bool:
@@ -69,7 +70,11 @@ def prepare(picture: Picture, side: int) -> Picture:
 
 
 def audit(
-    picture: Picture, schemes: Sequence[str], threads: int | None = None, outsiders: Sequence[str] = ()
+    picture: Picture,
+    schemes: Sequence[str],
+    threads: int | None = None,
+    outsiders: Sequence[str] = (),
+    jpeg: Path | None = None,
 ) -> Iterator[Finding]:
     """Examine each of the `outsiders`, then every variant of each scheme, on what `prepare` returned."""
     yield from (examine(Outside(address, threads), picture) for address in outsiders)
@@ -77,7 +82,7 @@ def audit(
         for seed in range(_REFERENCES if "deepnc" in schemes else 0):
             Image.fromarray(samples.photograph(256, 256, 2000 + seed, colour=True)).save(f"{folder}/{seed}.ppm")
         for scheme in schemes:
-            relays = relays_of(scheme, threads, Path(folder))
+            relays = relays_of(scheme, threads, Path(folder), jpeg)
             yield from (examine(relay, picture) for relay in relays if relay.suits(picture))
 
 
@@ -91,4 +96,5 @@ def examine(relay: Curious, picture: Picture) -> Finding:
         shown = scores[method].shows_picture
         note = f"{scores[method].psnr_db:.1f} dB: {'shows the picture' if shown else 'no better than chance'}"
         panels.append(Panel(method, note, view, grainy=not shown, alarming=shown))
-    return Finding(relay.label, relay.admitted_leak, scores, telling_clues(relay, page, picture), panels)
+    clues = telling_clues(relay, page, picture)
+    return Finding(relay.label, relay.admitted_leak, scores, clues, panels, relay.remark(page))

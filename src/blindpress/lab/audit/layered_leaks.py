@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from blindpress.codes.polar import bits
 from blindpress.container.page import StoredPage
 from blindpress.schemes.layered.blocks import Blocks, Lengths
+from blindpress.schemes.layered.layouts.jpeg.layout import BANDS
 from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE
 from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout
 from blindpress.schemes.layered.plan import Plan
@@ -49,6 +50,22 @@ def octave_bits(page: StoredPage) -> NDArray[np.int64]:
         if measured:
             np.add.at(totals, np.clip(octaves, 0, _OCTAVES - 1), _bits_by_block(measured))
     return totals
+
+
+def band_bits(page: StoredPage) -> NDArray[np.int64]:
+    """Return the bits of a JPEG page by component and band, which line up whatever its plane counts are."""
+    totals = np.zeros((page.geometry.channels + 1, len(BANDS)), np.int64)
+    for stage, measured in zip(Plan.of(page).layout.stages, lengths(page), strict=True):
+        owners = [(one.channel, getattr(one, "band", 0)) for one in stage.passes for _ in one.planes * one.codewords]
+        if measured:
+            np.add.at(totals, tuple(np.transpose(owners)), _bits_by_block(measured))
+    return totals.ravel()
+
+
+def plane_counts(page: StoredPage) -> str:
+    """Spell out the public parameters of a JPEG page."""
+    components = Plan.of(page).layout.components
+    return "; ".join(f"{each.columns} x {each.rows} blocks, {' '.join(map(str, each.planes))}" for each in components)
 
 
 def wavelet_choices(page: StoredPage) -> list[int]:

@@ -3,24 +3,29 @@
 import abc
 import functools
 import itertools
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, JpegImagePlugin
 
 import blindpress as bp
 from blindpress.container.page import Geometry, StoredPage
+from blindpress.crypto.secrets import PageSecrets
 from blindpress.errors import ImageError, UsageError
+from blindpress.images.jpeg.recipe import take_apart
 from blindpress.lab.audit import deepnc_leaks, layered_leaks, mrf_leaks, sparse_leaks
 from blindpress.lab.audit.scoring import correlation, grey
 from blindpress.lab.audit.stored import first_page
 from blindpress.lab.bench.methods import Outsider
-from blindpress.lab.pictures import Picture, as_8_bit, kind_of
-from blindpress.native.workers import thread_count
+from blindpress.lab.pictures import Picture, as_8_bit, as_image, kind_of, saved
+from blindpress.native.workers import Workers, thread_count
 from blindpress.restore import bicubic
 from blindpress.schemes import registry
+from blindpress.schemes.contract import Offers
 from blindpress.schemes.deepnc import references
 from blindpress.schemes.secure_omp import dictionary
 from blindpress.sparse import from_patches, to_patches
@@ -47,6 +52,10 @@ class Curious(abc.ABC):
     def encrypt(self, picture: Picture) -> StoredPage:
         """Play an owner whose fresh key is thrown away."""
         return first_page(bp.encrypt(picture, bp.Key.generate(), allow_leakage=True, **self._options))
+
+    def remark(self, page: StoredPage) -> str:
+        """Say what else the page shows in the clear, if that needs saying."""
+        return ""
 
     @abc.abstractmethod
     def views(self, page: StoredPage) -> Views:
@@ -104,6 +113,37 @@ class Wavelet(Layered):
 
     def _layout(self, page: StoredPage) -> Sequence[int]:
         return layered_leaks.wavelet_choices(page)
+
+
+class Jpeg(Layered):
+    """The owner saves the picture with the tables and the subsampling of the JPEG file at `path`."""
+
+    def __init__(self, label: str, threads: int | None, path: Path, offers: Offers) -> None:
+        super().__init__(label, threads, offers=offers)
+        with Image.open(path) as image:
+            assert isinstance(image, JpegImagePlugin.JpegImageFile)
+            self._settings = {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
+
+    def encrypt(self, picture: Picture) -> StoredPage:
+        """Go round the file's owner, who would store a picture that does not shrink."""
+        coefficients = take_apart([saved(as_image(picture), "JPEG", **self._settings)]).coefficients
+        scheme, secrets = registry.SCHEMES["layered"], PageSecrets(os.urandom(32))
+        with Workers(self._options["threads"]) as workers:
+            offers, options = self._options["offers"], scheme.options("Encrypt", {})
+            page = scheme.owner().encrypt(coefficients, secrets, offers, options, workers)
+        return StoredPage(coefficients.frame.geometry, page.model, page.parameters, page.sections)
+
+    def remark(self, page: StoredPage) -> str:
+        return (
+            "the quantisation tables are encrypted. The plane counts give each band's largest coefficient within a "
+            f"factor of two, which hints at the quality and the contrast: {layered_leaks.plane_counts(page)}"
+        )
+
+    def _as_sent(self, page: StoredPage) -> NDArray[np.uint8]:
+        return layered_leaks.as_stored(page)
+
+    def _lengths(self, page: StoredPage) -> NDArray[np.int64]:
+        return layered_leaks.band_bits(page)
 
 
 class Mrf(_StreamCipher):
@@ -178,8 +218,14 @@ class Outside(_StreamCipher):
         return [len(section) for section in page.sections[1:]]
 
 
-def relays_of(scheme: str, threads: int | None, folder: Path) -> list[Curious]:
-    """Return the scheme's default, then its variants. `folder` holds nothing but references for the paper's mix."""
+def relays_of(scheme: str, threads: int | None, folder: Path, jpeg: Path | None = None) -> list[Curious]:
+    """Return the scheme's default, then its variants. `folder` holds nothing but references for the paper's mix.
+
+    If the picture came from a `jpeg` file, layered gets it as such a file.
+    """
+    if scheme == "layered" and jpeg:
+        variants: dict[str, Offers] = {"": "exact", " --offers all": "all", " --offers none": "none"}
+        return [Jpeg(scheme + flags, threads, jpeg, offers) for flags, offers in variants.items()]
     if scheme == "layered":
         return [
             Layered(scheme, threads),

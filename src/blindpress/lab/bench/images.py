@@ -24,13 +24,16 @@ def find_files(inputs: Sequence[Path], output: Path | None) -> dict[str, Path]:
     return found
 
 
-def read_all(files: dict[str, Path], skipped: list[str]) -> Iterator[tuple[str, Picture]]:
-    """Yield every page under a name of its own. What cannot be read is announced, and added to `skipped`."""
+def read_all(files: dict[str, Path], skipped: list[str]) -> Iterator[tuple[str, Picture, Path | None]]:
+    """Yield every page under a name of its own, and the first with its file.
+
+    What cannot be read is announced, and added to `skipped`.
+    """
     for name, path in files.items():
         label = name.encode(errors="replace").decode()
         try:
             for number, picture in enumerate(read_pictures(path), 1):
-                yield label if number == 1 else f"{label}#{number}", picture
+                yield (label, picture, path) if number == 1 else (f"{label}#{number}", picture, None)
         except ImageError as error:
             logging.getLogger("blindpress").warning(f"skipped: {error.cause}")
             skipped.append(name)

@@ -10,7 +10,7 @@ from blindpress.lab.bench.series import Series, curves_of
 Points = Mapping[str, Sequence[tuple[float, float]]]
 """Each method's points, from left to right."""
 
-_SUBJECTS = {"document": "Documents", "grey": "Grey photographs", "colour": "Colour photographs"}
+_SUBJECTS = {"document": "Documents", "grey": "Grey photographs", "colour": "Colour photographs", "jpeg": "JPEG files"}
 _BPP, _PSNR = "bits a pixel", "PSNR, dB"
 
 

@@ -1,4 +1,4 @@
-"""What is learned by counting: the odds in quiet blocks, and where a picture departs from any density."""
+"""What is learned by counting: the exceptions in quiet blocks, and where a picture departs from any density."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -71,9 +71,9 @@ class Calibration:
 def _balance(
     llrs: NDArray[np.int16], packed: densities.Packed, values: NDArray[np.int16], planes: int, misses: NDArray[np.int64]
 ) -> NDArray[np.int16]:
-    """Add to the `misses` of zeros and of ones the Q10 chance that the density gave the other bit. Return their log ratio.
+    """Add to the `misses` of zeros and of ones the Q10 probability that was given to the other bit.
 
-    That is the Mantel-Haenszel estimate of a common odds ratio.
+    Return their log ratio, which is the Mantel-Haenszel estimate of a common odds ratio.
     """
     for number in range(len(values) // LANES):
         density, value = read(packed, number), read(values, number)

@@ -90,9 +90,9 @@ def put_packed(outputs: Matrix, forecasts: Forecasts, finenesses: Any, members: 
     """Write the rows of some blocks in `packed`, of shape (blocks, frequencies)."""
     for number in range(len(members)):
         mean, shape, row = _density(outputs, forecasts, finenesses, number)
-        packed = _pack(mean, simd.lane_numbers(row), shape, row)
+        band = _pack(mean, simd.lane_numbers(row), shape, row)
         for lane in range(packed.shape[1]):
-            packed[members[number], lane] = simd.lane(packed, lane)
+            packed[members[number], lane] = simd.lane(band, lane)
 
 
 @inline
@@ -113,7 +113,7 @@ def nodes(density: Any, plane: int, below: Any) -> Any:
 
 @kernel
 def plane_llrs(table: NDArray[np.int16], shifts: NDArray[np.int16], packed: Packed, plane: int, known: Values) -> Llrs:
-    """Return the LLR of bit `plane` of each coefficient, given the `known` bits below. `packed` has `LANES` to spare."""
+    """Return the LLR of bit `plane` of each coefficient, given the `known` ones. `packed` has `LANES` to spare."""
     llrs = np.zeros(len(known) + LANES, np.int16)  # Each run of known bits makes way for its LLRs.
     for i in range(len(known)):
         llrs[i] = known[i]

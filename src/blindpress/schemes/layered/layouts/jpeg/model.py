@@ -46,7 +46,7 @@ class JpegModel(Model, Predictor[Prediction]):
 
     def begin(self, current: Steps | Scan) -> "JpegModel":
         self._current, self._values, self._missing = current, np.empty(current.size, np.uint16), current.size
-        self._packed: densities.Packed | None = None  # The steps and the first DCs have even densities.
+        self._packed: densities.Packed | None = None  # The steps and the first DCs are not predicted.
         if isinstance(current, Scan):
             self._catch_up(current)
             self._context.begin(current)
@@ -82,7 +82,7 @@ class JpegModel(Model, Predictor[Prediction]):
         return packed
 
     def predict(self, part: Part) -> Prediction:
-        """Give the packed in the order of their places with the calibration, or in a later layer the LLRs."""
+        """Give the densities in the order of their places with the calibration, or in a later layer the LLRs."""
         if self._packed is None or not isinstance(scan := self._current, Scan):
             return part, None
         packed = _placed(self._packed.ravel(), part.indices, part.places)
@@ -120,13 +120,12 @@ class JpegModel(Model, Predictor[Prediction]):
 
     def _adapt(self, network: Network, coefficients: Blocks) -> None:
         if count := self._adapter.sample_count(len(self._busy)):
-            lessons = self._busy[np.arange(count) * len(self._busy) // count]
-            (inputs, forecasts), width = self._context.describe(lessons), coefficients.shape[1]
+            drawn = self._busy[np.arange(count) * len(self._busy) // count]
+            (inputs, forecasts), width = self._context.describe(drawn), coefficients.shape[1]
             values = np.zeros((count, WIDEST_BAND), np.int16)
-            values[:, :width] = coefficients.take(lessons, 0)
-            targets = densities.Targets(
-                self._weights.arrays["slopes"], self._context.finenesses, forecasts, values, width
-            )
+            values[:, :width] = coefficients.take(drawn, 0)
+            slopes, finenesses = self._weights.arrays["slopes"], self._context.finenesses
+            targets = densities.Targets(slopes, finenesses, forecasts, values, width)
             self._workers.run(self._adapter.train(network, inputs, targets))
 
 
