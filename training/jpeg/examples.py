@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from blindpress.images.jpeg.coefficients import Coefficients
 from blindpress.schemes.layered.layouts.jpeg import blocks, owner
 from blindpress.schemes.layered.layouts.jpeg.context import Context, network_name
-from blindpress.schemes.layered.layouts.jpeg.features import BASE, FIRST, INPUTS, SECOND, WIDEST_BAND
-from blindpress.schemes.layered.layouts.jpeg.layout import Scan
+from blindpress.schemes.layered.layouts.jpeg.features import BASE, FIRST, INPUTS, SECOND
+from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND, Scan
 from blindpress.schemes.layered.nn.fixed import ONE
 
 EXAMPLE = np.dtype([("inputs", np.int16, INPUTS), ("targets", np.float16, (4, WIDEST_BAND))])

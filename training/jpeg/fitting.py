@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from blindpress.schemes.layered.layouts.jpeg import densities
-from blindpress.schemes.layered.layouts.jpeg.features import INPUTS, SHARED_INPUTS, WIDEST_BAND
+from blindpress.schemes.layered.layouts.jpeg.features import INPUTS, SHARED_INPUTS
+from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND
 from blindpress.schemes.layered.nn.fixed import ONE
 from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS
 from training.jpeg.tables import TAIL

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.arrays import Indices
-from blindpress.schemes.layered.layouts.jpeg.layout import BANDS, COSETS, JpegLayout, Lattice, Scan
+from blindpress.schemes.layered.layouts.jpeg.layout import BANDS, COSETS, WIDEST_BAND, JpegLayout, Lattice, Scan
 
 Blocks = NDArray[np.int16]
 """Of shape (blocks, frequencies)."""
@@ -36,25 +37,30 @@ def held_back(layout: JpegLayout, layer: int) -> NDArray[np.int32]:
 
 
 def read(component: NDArray[np.int16], scan: Scan) -> Blocks:
-    """Return the coefficients of a scan, from a component of shape (rows, columns, n)."""
-    values = np.empty((scan.lattice.size, len(BANDS[scan.band])), np.int16)
-    _copy(component.reshape(-1, component.shape[2]), numbers(scan.lattice), BANDS[scan.band].start, values, False)
-    return values
-
-
-def write(component: NDArray[np.int16], scan: Scan, values: Blocks) -> None:
-    """Undo `read`."""
-    _copy(component.reshape(-1, component.shape[2]), numbers(scan.lattice), BANDS[scan.band].start, values, True)
+    """Return the coefficients of a scan, from a component of shape (rows, columns, 64)."""
+    return _read(component, numbers(scan.lattice), BANDS[scan.band].start, len(BANDS[scan.band]))
 
 
 @kernel
-def _copy(blocks: Blocks, numbers: Indices, first: int, values: Blocks, writing: bool) -> None:
+def _read(component: NDArray[np.int16], numbers: Indices, first: int, width: int) -> Blocks:
+    values = np.empty(len(numbers) * width + WIDEST_BAND, np.int16)
     for row in range(len(numbers)):
-        for lane in range(values.shape[1]):
-            if writing:
-                blocks[numbers[row], np.uint64(first + lane)] = values[row, lane]
-            else:
-                values[row, lane] = blocks[numbers[row], np.uint64(first + lane)]
+        simd.store(values, row * width, simd.load(component, 64 * numbers[row] + first, WIDEST_BAND))
+    return values[: len(numbers) * width].reshape(len(numbers), width)
+
+
+def write(component: NDArray[np.int16], scan: Scan, values: Blocks) -> None:
+    """Undo `read`, into blocks that may end after the band."""
+    _write(component.reshape(-1), component.shape[2], numbers(scan.lattice), BANDS[scan.band].start, values)
+
+
+@kernel
+def _write(flat: NDArray[np.int16], stride: int, numbers: Indices, first: int, values: Blocks) -> None:
+    for row in range(len(numbers)):
+        at = stride * numbers[row] + first
+        for lane in range(WIDEST_BAND):
+            if lane < values.shape[1]:
+                flat[np.uint64(at + lane)] = values[row, lane]
 
 
 def values_of(coefficients: Blocks, scan: Scan, shift: int) -> NDArray[np.uint16]:

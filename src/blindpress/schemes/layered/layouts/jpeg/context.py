@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from blindpress.native import simd
 from blindpress.native.jit import kernel
 from blindpress.schemes.layered.layouts.jpeg import blocks, features
-from blindpress.schemes.layered.layouts.jpeg.features import WIDEST_BAND, Canvas, Forecasts, Places, View
-from blindpress.schemes.layered.layouts.jpeg.layout import BANDS, JpegLayout, Lattice, Scan
-from blindpress.schemes.layered.nn.fixed import ONE, ROWS_AT_ONCE, pair_rows
+from blindpress.schemes.layered.layouts.jpeg.features import Canvas, Forecasts, Places, View
+from blindpress.schemes.layered.layouts.jpeg.layout import BANDS, WIDEST_BAND, JpegLayout, Lattice, Scan
+from blindpress.schemes.layered.nn.fixed import ONE, ROWS_AT_ONCE, clip, pair_rows
 from blindpress.schemes.layered.nn.network import Matrix, apply, new_inputs
 
 KINDS = ("luma", "chroma")
@@ -113,7 +114,8 @@ class Context:
     def reveal(self, values: NDArray[np.int16]) -> None:
         """Take in the scan's coefficients, of shape (places, frequencies)."""
         channel, band = self._scan.channel, self._scan.band
-        _reveal(self.view, self.places, values, band, self._last_bands[channel], self._magnitudes[channel])
+        flat = np.append(values, np.zeros(WIDEST_BAND, np.int16))
+        _reveal(self.view, self.places, flat, band, self._last_bands[channel], self._magnitudes[channel])
         blocks.band_of(self._counts[channel], band)[:] += len(values)
 
     def _unit(self, band: int) -> int:
@@ -170,13 +172,15 @@ def _busy(last_bands: NDArray[np.uint8], places: Places, least: int) -> NDArray[
 
 @kernel
 def _reveal(view: View, places: Places, values: Any, band: int, last_bands: Any, magnitudes: Any) -> None:
+    """`values` is flat, and has a vector to spare."""
+    width, steps = view.stop - view.first, simd.load(view.steps, 0, WIDEST_BAND)
     for number in range(len(places)):
-        row, column, is_set = places[number, 0], places[number, 1], False
-        for lane in range(values.shape[1]):
-            is_set |= values[number, lane] != 0
-        if is_set:
+        band_and_more = simd.convert(simd.load(values, number * width, WIDEST_BAND), np.int32)
+        quantised = simd.where(simd.lane_numbers(steps) < width, band_and_more, 0)
+        if simd.bitmask(quantised != 0):
+            row, column, scaled = places[number, 0], places[number, 1], clip((quantised * steps + 8) >> 4, _LARGEST)
             last_bands[row + 1, column + 1] = band
-            for lane in range(values.shape[1]):
-                value = min(max((values[number, lane] * view.steps[lane] + 8) >> 4, -_LARGEST), _LARGEST)
-                view.canvas[row * view.columns + column, view.first + lane] = value
-                magnitudes[view.first + lane] += abs(value)
+            # What follows the band is not known yet, and so stays zero.
+            simd.store(view.canvas, 64 * (row * view.columns + column) + view.first, simd.convert(scaled, np.int16))
+            sums = simd.load(magnitudes, view.first, WIDEST_BAND) + simd.convert(abs(scaled), np.int64)
+            simd.store(magnitudes, view.first, sums)

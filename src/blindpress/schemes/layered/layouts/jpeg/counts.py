@@ -9,8 +9,7 @@ from blindpress.schemes.layered.arrays import Indices
 from blindpress.schemes.layered.layouts.jpeg import densities
 from blindpress.schemes.layered.layouts.jpeg.blocks import Blocks
 from blindpress.schemes.layered.layouts.jpeg.context import level
-from blindpress.schemes.layered.layouts.jpeg.features import WIDEST_BAND
-from blindpress.schemes.layered.layouts.jpeg.layout import BANDS
+from blindpress.schemes.layered.layouts.jpeg.layout import BANDS, WIDEST_BAND
 from blindpress.schemes.layered.nn.batches import LANES, read
 from blindpress.schemes.layered.nn.fixed import log2, sigmoid
 

@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.arrays import Indices, Llrs, Values
-from blindpress.schemes.layered.layouts.jpeg.features import BASE, FIRST, FORECASTS, SECOND, WIDEST_BAND, Forecasts
+from blindpress.schemes.layered.layouts.jpeg.features import BASE, FIRST, FORECASTS, SECOND, Forecasts
+from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND
 from blindpress.schemes.layered.nn.adaptation import MINIBATCH, minibatch, take_steps
 from blindpress.schemes.layered.nn.batches import LANES
 from blindpress.schemes.layered.nn.fixed import ONE, clip, exp2, log2

@@ -11,10 +11,11 @@ from numpy.typing import NDArray
 
 from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
+from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND
 from blindpress.schemes.layered.nn.fixed import clip
 from blindpress.schemes.layered.nn.network import Matrix
 
-INPUTS, WIDEST_BAND = 128, 8
+INPUTS = 128
 FORECAST_INPUTS, SHARED_INPUTS, SUMMARY_INPUTS = 80, 104, 120
 BASE, FIRST, SECOND, FORECASTS = range(4)
 """The mean of a coefficient is `BASE`, plus `FIRST` and `SECOND` as far as the network trusts them."""
@@ -132,9 +133,9 @@ def _moments(values: Any, luma: Any, previous: Any) -> Any:
 
 
 @inline
-def _regress(view: View, moments: Any, luma: Any, previous: Any) -> Any:
+def _regress(view: View, moments: Any, weight: int, luma: Any, previous: Any) -> Any:
     """Fit the component to its two guides by ridge regression, and forecast it in Q4 from their values here."""
-    ridge = (view.unit * view.unit >> 7) + 16
+    ridge = weight * ((view.unit * view.unit >> 7) + 16)
     a, b, c = simd.total(moments[0]) + ridge, np.int64(simd.total(moments[1])), simd.total(moments[2]) + ridge
     p, q = np.int64(simd.total(moments[3])), np.int64(simd.total(moments[4]))
     determinant = max((a * c - b * b) >> 8, 1)
@@ -145,20 +146,14 @@ def _regress(view: View, moments: Any, luma: Any, previous: Any) -> Any:
 @inline
 def _follow_guides(view: View, own: int, sides: Any, start: int, known: Any) -> Any:
     """Forecast the band from the guides, as the coefficients before it follow them in the block and four beside it."""
-    luma, previous = _window(view.luma, own, own, start) * known, _window(view.previous, own, own, start) * known
-    sums = _moments(_window(view.canvas, own, own, start), luma, previous)
+    luma, previous = _window(view.luma, own, own, start), _window(view.previous, own, own, start)
+    sums = _moments(2 * _window(view.canvas, own, own, start), 2 * luma * known, 2 * previous * known)
     for block in sides:
         luma, previous = _window(view.luma, own, block, start), _window(view.previous, own, block, start)
         more = _moments(_window(view.canvas, own, block, start), luma * known, previous * known)
-        sums = (
-            sums[0] + (more[0] >> 2),
-            sums[1] + (more[1] >> 2),
-            sums[2] + (more[2] >> 2),
-            sums[3] + (more[3] >> 2),
-            sums[4] + (more[4] >> 2),
-        )
+        sums = sums[0] + more[0], sums[1] + more[1], sums[2] + more[2], sums[3] + more[3], sums[4] + more[4]
     here = own + view.first
-    return _regress(view, sums, _wide(simd.load(view.luma, here, 8)), _wide(simd.load(view.previous, here, 8)))
+    return _regress(view, sums, 4, _wide(simd.load(view.luma, here, 8)), _wide(simd.load(view.previous, here, 8)))
 
 
 @inline
@@ -255,7 +250,7 @@ def describe_dc(view: View, places: Places, inputs: Matrix, forecasts: Forecasts
             sums[4], sums[5] = 16 * abs(luma_miss), 32 * abs(previous_miss)
             short = np.int16
             moments = _moments(simd.convert(rises, short), simd.convert(luma, short), simd.convert(previous, short))
-            guess = _regress(view, moments, zeros + luma_miss, zeros + previous_miss)
+            guess = _regress(view, moments, 1, zeros + luma_miss, zeros + previous_miss)
             _finish(view, inputs, forecasts, number, zeros + base, zeros + (first - second), guess)
         else:
             _finish(view, inputs, forecasts, number, zeros + base, zeros + first, zeros + second)

@@ -16,6 +16,7 @@ from blindpress.schemes.layered.layout import Layout, Parts, Pass, Stage
 
 BANDS = [range(*span) for span in pairwise((0, 1, 3, 6, 10, 15, 21, 28, 36, 43, 49, 56, 64))]
 """Runs of the zigzag order: the first ten antidiagonals of a block, and the rest in two."""
+WIDEST_BAND = 8
 PREVIEWS = {"eighth": 8, "quarter": 4, "half": 2}
 MOST_LAYERS = 4
 """After the first."""

@@ -18,8 +18,7 @@ from blindpress.schemes.layered.layouts.jpeg import blocks, densities
 from blindpress.schemes.layered.layouts.jpeg.blocks import Blocks
 from blindpress.schemes.layered.layouts.jpeg.context import Context, network_name
 from blindpress.schemes.layered.layouts.jpeg.counts import Calibration, QuietBlocks
-from blindpress.schemes.layered.layouts.jpeg.features import WIDEST_BAND
-from blindpress.schemes.layered.layouts.jpeg.layout import JpegLayout, JpegSettings, Lattice, Scan, Steps
+from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND, JpegLayout, JpegSettings, Lattice, Scan, Steps
 from blindpress.schemes.layered.nn.adaptation import Adapter
 from blindpress.schemes.layered.nn.batches import LANES
 from blindpress.schemes.layered.nn.network import Network, chunks
