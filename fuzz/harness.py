@@ -142,6 +142,7 @@ def seeds(key, schemes):
         "deepnc": [(colour, "exact")],
     }
     originals = [(_saved(scan, "TIFF", compression=coding), "none") for coding in ("raw", "group3", "group4")]
+    originals += [(_saved(colour, "JPEG"), "all")]
     kinds["layered"] += [*originals, (_saved(colour, "BMP"), "none"), (b"no picture " * 20, "exact")]
     for scheme in schemes:
         for image, offered in kinds[scheme]:

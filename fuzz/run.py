@@ -2,6 +2,7 @@
 
     python fuzz/run.py FOLDER -max_total_time=1800     # any flags of libFuzzer
     python fuzz/run.py FOLDER FOLDER/crash-...         # repeat a finding
+    python fuzz/run.py FOLDER --jpeg                   # JPEG streams and their recipes, in place of our files
 
 FOLDER keeps the key, the corpus and the findings between runs.
 """
@@ -14,6 +15,7 @@ from pathlib import Path
 
 import atheris
 import harness
+import jpeg
 
 import blindpress as bp
 from blindpress.schemes.registry import SCHEMES
@@ -32,7 +34,8 @@ def instrument():
 
 
 def main():
-    folder, flags = Path(sys.argv[1]), sys.argv[2:]
+    folder, flags = Path(sys.argv[1]), [flag for flag in sys.argv[2:] if flag != "--jpeg"]
+    target = jpeg if "--jpeg" in sys.argv else harness
     corpus = folder / "corpus"
     corpus.mkdir(parents=True, exist_ok=True)
     if not (folder / "key").exists():
@@ -42,13 +45,13 @@ def main():
     assert "numba" not in sys.modules
     key = bp.Key.load(folder / "key")
     logging.disable()
-    for number, seed in enumerate(harness.seeds(key, SCHEMES)):
-        harness.exercise(seed, key)  # Imports and compiles everything before it is traced.
+    for number, seed in enumerate(target.seeds(key, SCHEMES)):
+        target.exercise(seed, key)  # Imports and compiles everything before it is traced.
         (corpus / f"seed-{number}").write_bytes(seed)
     instrument()
     inputs = [str(corpus)] if all(flag.startswith("-") for flag in flags) else []
     defaults = [f"-artifact_prefix={folder}/", "-timeout=30", "-rss_limit_mb=3000"]
-    atheris.Setup([sys.argv[0], *defaults, *flags, *inputs], lambda raw: harness.exercise(raw, key))
+    atheris.Setup([sys.argv[0], *defaults, *flags, *inputs], lambda raw: target.exercise(raw, key))
     atheris.Fuzz()
 
 

@@ -124,7 +124,7 @@ GENERATIONS: list[AnyGeneration] = [
     _jpeg(
         number=2,
         effort="max",
-        weights="jpeg-fast-bc662ecf6b60735d",
+        weights="jpeg-default-aeb67d791a86ed13",
         settings=JpegSettings(quiet_bands=3, calibrated_blocks=65536),
         code=Code(variance=160, step=1, reach=512),
         adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1400),
