@@ -54,14 +54,16 @@ def file(data):
 
 
 def deflated(data):
+    from blindpress.images.spans import rfc1951
+
     inflater = zlib.decompressobj(-zlib.MAX_WBITS)
     try:
         plain = inflater.decompress(data, 1 << 16)
-        recipe = inflater.eof and Deflated.fitted(Jpeg(_known()[1]), plain, range(0), data)
+        choices = inflater.eof and rfc1951.take_apart(data, plain)
     except (zlib.error, ValueError):
         return
-    if recipe:
-        _build(recipe)
+    if choices:
+        rfc1951.put_together(*choices, plain)
 
 
 def recipe(data):
@@ -69,11 +71,7 @@ def recipe(data):
         decoded = msgspec.msgpack.decode(data, type=Jpeg | Deflated)
     except (msgspec.DecodeError, UnicodeDecodeError):
         return
-    _build(decoded)
-
-
-def _build(recipe):
-    list(recipe.build([JpegPage(_known()[0], PageInfo())]))
+    list(decoded.build([JpegPage(_known()[0], PageInfo())]))
 
 
 ACTIONS = [stream, file, deflated, recipe]

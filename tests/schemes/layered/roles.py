@@ -11,7 +11,7 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Options
 from blindpress.schemes.layered import owner, receiver, relay
 from blindpress.schemes.layered.layout import geometry_of
-from blindpress.schemes.layered.options import Encrypt
+from blindpress.schemes.layered.options import Decrypt, Encrypt
 
 SECRETS, WORKERS = PageSecrets(bytes(32)), Workers(1)
 
@@ -33,7 +33,7 @@ def cut(page, **request):
 
 
 def restore(page, private=b""):
-    return receiver.restore(page, private, SECRETS, Options(), WORKERS)
+    return receiver.restore(page, private, SECRETS, Decrypt(), WORKERS)
 
 
 def size(page):

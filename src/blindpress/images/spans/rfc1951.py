@@ -50,7 +50,7 @@ def take_apart(stream: bytes, plain: bytes) -> tuple[list[tuple[bytes, int]], Ma
         header, start = _header(ahead), position
         at += header.bits
         if header.codes:
-            at, position, count = _read_symbols(data, at, *header.codes, position, matches, count)
+            at, position, count = _read_symbols(data, at, header.codes, position, matches, count)
         else:
             size = int.from_bytes(stream[-(-at // 8) :][:2], "little")
             at, position = 8 * (-(-at // 8) + 4 + size), position + size
@@ -79,7 +79,7 @@ def put_together(blocks: Sequence[tuple[bytes, int]], matches: Matches, plain: b
         out[at // 8 :][: len(bits) + 1] |= np.frombuffer((value << at % 8).to_bytes(len(bits) + 1, "little"), np.uint8)
         at, position = at + header.bits, position + size
         if header.codes:
-            at, count = _write_symbols(out, at, *header.codes, source[:position], position - size, matches, count)
+            at, count = _write_symbols(out, at, header.codes, source[:position], position - size, matches, count)
         else:
             stored = np.array([size, ~size]).astype("<u2").tobytes() + plain[position - size : position]
             out[-(-at // 8) :][: len(stored)] = np.frombuffer(stored, np.uint8)
@@ -160,9 +160,10 @@ def _put(out: NDArray[np.uint8], at: int, value: int, count: int) -> int:
 
 @kernel
 def _read_symbols(
-    data: NDArray[np.uint8], at: int, literals: _Code, distances: _Code, position: int, matches: Matches, count: int
+    data: NDArray[np.uint8], at: int, codes: tuple[_Code, ...], position: int, matches: Matches, count: int
 ) -> tuple[int, int, int]:
     """Note the position, length and distance of each match of a block. Return the bit, position and count after it."""
+    literals, distances = codes
     while at < 8 * len(data) - 128 and count < len(matches):
         symbol, at = _take_symbol(data, at, literals)
         if symbol == _END_OF_BLOCK:
@@ -192,9 +193,10 @@ def _put_number(
 
 @kernel
 def _write_symbols(
-    out: Any, at: int, literals: _Code, distances: _Code, plain: Any, position: int, matches: Matches, count: int
+    out: Any, at: int, codes: tuple[_Code, ...], plain: Any, position: int, matches: Matches, count: int
 ) -> tuple[int, int]:
     """Write a block that runs from `position` to the end of `plain`. Return the bit and the match that follow it."""
+    literals, distances = codes
     while position < len(plain):
         if count < len(matches) and matches[count, 0] == position and position + matches[count, 1] <= len(plain):
             at = _put_number(out, at, literals, 257, _LENGTH_BASES, _LENGTH_BITS, matches[count, 1])

@@ -120,6 +120,7 @@ class Jpeg(Layered):
 
     def __init__(self, label: str, threads: int | None, path: Path, offers: Offers) -> None:
         super().__init__(label, threads, offers=offers)
+        self._threads, self._offers = threads, offers
         with Image.open(path) as image:
             assert isinstance(image, JpegImagePlugin.JpegImageFile)
             self._settings = {"qtables": image.quantization, "subsampling": JpegImagePlugin.get_sampling(image)}
@@ -128,9 +129,8 @@ class Jpeg(Layered):
         """Go round the file's owner, who would store a picture that does not shrink."""
         coefficients = take_apart([saved(as_image(picture), "JPEG", **self._settings)]).coefficients
         scheme, secrets = registry.SCHEMES["layered"], PageSecrets(os.urandom(32))
-        with Workers(self._options["threads"]) as workers:
-            offers, options = self._options["offers"], scheme.options("Encrypt", {})
-            page = scheme.owner().encrypt(coefficients, secrets, offers, options, workers)
+        with Workers(self._threads) as workers:
+            page = scheme.owner().encrypt(coefficients, secrets, self._offers, scheme.options("Encrypt", {}), workers)
         return StoredPage(coefficients.frame.geometry, page.model, page.parameters, page.sections)
 
     def remark(self, page: StoredPage) -> str:

@@ -30,6 +30,8 @@ class Pass:
     size: int
     planes: int
     channel: int
+    is_one_part: ClassVar[bool] = False
+    """Whether its model predicts all of it at once, and so gains nothing from parts."""
 
     @cached_property
     def codewords(self) -> list[range]:
@@ -45,6 +47,8 @@ class Pass:
 
     def parts(self, count: int) -> Parts:
         """Group the codewords into parts, each as large as all before it, or just over one in `count` of the pass."""
+        if self.is_one_part:
+            return [self.codewords]
         parts: Parts = []
         for codeword in self.codewords:
             if not parts or codeword.start - parts[-1][0].start >= min(parts[-1][0].start, self.size // count + 1):

@@ -76,6 +76,9 @@ def divide(page_samples: int, current: Pass) -> Parts:
     >>> [[len(codeword) for codeword in part] for part in divide(512 * 768 * 3, Pass(24_576, 8, 0))]
     [[2048], [4096], [4096], [4096], [4096], [6144]]
     """
+    if current.is_one_part:
+        starts = [at for codeword in current.codewords for at in codeword[::LONGEST_BLOCK]]
+        return [[range(*span) for span in itertools.pairwise([*starts, current.size])]]
     usual = max(page_samples // _CODEWORDS_PER_PAGE, _FEWEST_BITS // min(current.planes, 8))
     usual, edges = min(_power_of_two(usual), LONGEST_BLOCK), [0]
     while (start := edges[-1]) < (size := current.size):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, Self
 
 from blindpress.container.page import Geometry
 from blindpress.errors import DamagedError
-from blindpress.schemes.layered.layout import Layout, Parts, Pass, Stage
+from blindpress.schemes.layered.layout import Layout, Pass, Stage
 
 BANDS = [range(*span) for span in pairwise((0, 1, 3, 6, 10, 15, 21, 28, 36, 43, 49, 56, 64))]
 """Runs of the zigzag order: the first ten antidiagonals of a block, and the rest in two."""
@@ -101,6 +101,7 @@ class Scan(Pass):
     lattice: Lattice
     layer: int
     round: int
+    is_one_part = True
 
     @cached_property
     def codewords(self) -> list[range]:
@@ -109,10 +110,6 @@ class Scan(Pass):
         while (rest := self.size - edges[-1]) > _LONGEST_REST:
             edges.append(edges[-1] + min(1 << rest.bit_length() >> 1, _LONGEST_CODEWORD))
         return [range(*span) for span in pairwise([*edges, self.size]) if span[0] < span[1]]
-
-    def parts(self, count: int) -> Parts:
-        """Make one part, since a network predicts the whole band of a block at once."""
-        return [self.codewords]
 
 
 @dataclass(frozen=True)
