@@ -49,13 +49,13 @@ def unmeasured(run, image, key):
 
 
 def server(run, image, key):
-    from service import relay
+    from service import Relay
 
     for name, offers in ("a.blind", "exact"), ("b.blind", "none"):
         Path(name).write_bytes(bp.encrypt(image, key, offers=offers))
     run("start, and a first push", None, start_and_upload, "a.blind")
-    with relay(Path()) as (_, port, _):
-        url = f"http://127.0.0.1:{port}"
+    with Relay(Path()) as relay:
+        url = relay.url
         upload(url, "a.blind")  # The server loads its kernels.
         push, pull = f"push -f -t tokens/write.token {{}} {url}", f"pull {url} -k key -t tokens/read.token -fo out.png"
         run("push, compressed there", push.format("a.blind"), upload, url, "a.blind")
@@ -75,10 +75,10 @@ def upload(url, name):
 
 
 def start_and_upload(name):
-    from service import relay
+    from service import Relay
 
-    with relay(Path()) as (_, port, _):
-        upload(f"http://127.0.0.1:{port}", name)
+    with Relay(Path()) as relay:
+        upload(relay.url, name)
 
 
 def download(url, name, key, **options):

@@ -27,7 +27,7 @@ class Relay:
         self.folder, self.store, self.log = Path(folder), store or Path(folder, "store"), Path(folder, "log")
         words = ["serve", "--store", self.store, "--tokens", self.folder / "tokens", "--port", port, *flags]
         with self.log.open("w") as log:
-            settings = os.environ | {"XDG_STATE_HOME": str(self.folder / "state")}
+            settings = os.environ | {"XDG_STATE_HOME": str(self.folder.resolve() / "state")}
             self.process = subprocess.Popen([*command, *map(str, words)], stdout=log, stderr=log, env=settings)
         while not (found := re.search(r"listening on (\S+:(\d+))\n", self.log.read_text())):
             assert self.process.poll() is None, self.log.read_text()

@@ -38,8 +38,8 @@ if TYPE_CHECKING:
     from blindpress.rekeying.recipes import rekey, rekey_to
     from blindpress.relay import compress, compress_to, info
     from blindpress.schemes.survey import Info
-    from blindpress.service.http.client import Client
-    from blindpress.service.http.server import serve
+    from blindpress.service.http.client.client import Client
+    from blindpress.service.http.server.process import serve
     from blindpress.service.listing import list_files
 
 _HOMES = {
@@ -54,8 +54,8 @@ _HOMES = {
     "rekeying.recipes": ["rekey", "rekey_to"],
     "schemes.survey": ["Info"],
     "service.listing": ["list_files"],
-    "service.http.client": ["Client"],
-    "service.http.server": ["serve"],
+    "service.http.client.client": ["Client"],
+    "service.http.server.process": ["serve"],
 }
 _SUBPACKAGES = ["restore", "sparse"]
 

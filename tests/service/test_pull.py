@@ -3,6 +3,7 @@
 import io
 import itertools
 import shutil
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -89,6 +90,15 @@ def test_pages_levels_and_rates(relay, key, book_pages):
             client.pull("page", bp.Key.generate())
         with pytest.raises(bp.FileAccessError, match="holds no"):
             client.pull("nothing", key)
+
+
+@pytest.mark.parametrize("name", ["document-default-unmeasured", "colour-fast-unmeasured", "book-exact"])
+def test_files_of_the_first_release_are_pulled(relay, name):
+    folder = Path(__file__).parents[1] / "release" / "0.1.0"
+    with relay.client() as client:
+        client.push(folder / f"{name}.blind", name)
+        with client.fetch(name, bp.Key.load(folder / "test.key"), page=1) as file:
+            assert file.read() == (folder / f"{name}.blind").read_bytes()
 
 
 def test_another_scheme_is_downloaded(relay, key, scan):

@@ -17,8 +17,8 @@ from blindpress.service.stores import is_url, open_object, open_store
 from blindpress.service.tasks import Outcome
 
 if TYPE_CHECKING:
-    from blindpress.service.http.client import Client
-    from blindpress.service.http.pulling import Preview
+    from blindpress.service.http.client.client import Client
+    from blindpress.service.http.client.pulling import Preview
 
 EXAMPLES = """\
   blindpress pull http://127.0.0.1:8484 --list -t tokens/read.token
@@ -56,7 +56,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from blindpress.service.http.flight import share_one_heap
+    from blindpress.service.http.client.flight import share_one_heap
 
     client = relays.connect(arguments)
     if arguments.list:
@@ -115,8 +115,8 @@ def _key(arguments: argparse.Namespace) -> "bp.Key | None":
 
 
 def _pull_all(client: "Client", arguments: argparse.Namespace, key: "bp.Key | None", options: dict[str, Any]) -> int:
-    from blindpress.service.http.following import each_object
-    from blindpress.service.http.mirror import Form, Mirror
+    from blindpress.service.http.client.following import each_object
+    from blindpress.service.http.client.mirror import Form, Mirror
 
     cut = {"offer": arguments.offer, "bpp": arguments.bpp}
     form = Form(
@@ -142,7 +142,7 @@ def _pull_all(client: "Client", arguments: argparse.Namespace, key: "bp.Key | No
 
 
 def _pull_one(client: "Client", arguments: argparse.Namespace, key: "bp.Key | None", options: dict[str, Any]) -> int:
-    from blindpress.service.http.mirror import check_stands_in
+    from blindpress.service.http.client.mirror import check_stands_in
 
     _check_outputs(arguments, arguments.output, arguments.receipt_path)
     arguments.input = f"./{names.safe_name(arguments.name)}"  # Without -o, a picture goes beside its input.
@@ -175,7 +175,7 @@ def _write(
     arguments: argparse.Namespace, file: BinaryIO, key: "bp.Key | None", options: dict[str, Any], sealed_name: str
 ) -> bool:
     """Write the output, and tell whether it stands in for the object."""
-    from blindpress.service.http.sealing import sealed_copy
+    from blindpress.service.http.client.sealing import sealed_copy
 
     if arguments.sealed or key is None:
         with (

@@ -16,7 +16,7 @@ from blindpress.service import names
 from blindpress.service.stores import open_store, split_if_one
 
 if TYPE_CHECKING:
-    from blindpress.service.http.client import Client
+    from blindpress.service.http.client.client import Client
 
 EXAMPLES = """\
   blindpress push page.blind http://127.0.0.1:8484 -t tokens/write.token
@@ -77,8 +77,8 @@ def _push_all(client: "Client", arguments: argparse.Namespace) -> int:
 
 def _follow(client: "Client", arguments: argparse.Namespace) -> NoReturn:
     """Wait out a relay that is down or full, and come back later to a file that it refuses."""
-    from blindpress.service.http.following import RETRY_SECONDS, Outage
-    from blindpress.service.http.link import DownError
+    from blindpress.service.http.client.following import RETRY_SECONDS, Outage
+    from blindpress.service.http.client.link import DownError
     from blindpress.service.http.wire import FullError, TokenError
     from blindpress.service.outbox import Outbox
 

@@ -9,7 +9,7 @@ from blindpress.errors import UsageError
 from blindpress.service.http import tokens
 
 if TYPE_CHECKING:
-    from blindpress.service.http.client import Client
+    from blindpress.service.http.client.client import Client
 
 
 def add_relay_arguments(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def report_traffic(client: "Client") -> None:
 
 def connect(arguments: argparse.Namespace) -> "Client":
     """Return a client. A token is never an argument, which other users could read."""
-    from blindpress.service.http.client import Client
+    from blindpress.service.http.client.client import Client
 
     if arguments.token_file:
         token = tokens.load(arguments.token_file)

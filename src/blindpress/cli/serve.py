@@ -4,7 +4,7 @@ import argparse
 import contextlib
 
 from blindpress.cli import streams
-from blindpress.service.http.server import (
+from blindpress.service.http.server.process import (
     DEFAULT_IDLE_SECONDS,
     DEFAULT_MAX_BYTES,
     DEFAULT_MAX_CONNECTIONS,

@@ -61,12 +61,12 @@ def serve(
     try:
         import uvicorn
 
-        from blindpress.service.http.app import create_app
-        from blindpress.service.http.gateway import Gateway
-        from blindpress.service.http.limits import limited_protocol
+        from blindpress.service.http.server.app import create_app
+        from blindpress.service.http.server.gateway import Gateway
+        from blindpress.service.http.server.limits import limited_protocol
     except ImportError:
         raise MissingExtraError.of("the server", "server") from None
-    from blindpress.service.http.archive import Archive
+    from blindpress.service.http.server.archive import Archive
 
     check_types(host=(host, str), port=(port, int), max_bytes=(max_bytes, numbers.Real))
     check_types(quota=(quota, int | None), max_connections=(max_connections, int), idle_s=(idle_s, numbers.Real))

@@ -8,12 +8,13 @@ from dataclasses import dataclass, field
 
 from blindpress.errors import DamagedError, RelayError
 from blindpress.service.http import wire
-from blindpress.service.http.connection import Connection
+from blindpress.service.http.client.connection import Connection
 from blindpress.service.http.wire import Down, Up
 
 _LINGER_SECONDS = 0.1  # How long a question waits for those of the pages that are being decoded, to share a message.
 _BACKLOG_BYTES = wire.MAX_MESSAGE_BYTES // 4
 _FAREWELL_SECONDS = 1
+_LONGEST_WORK_SECONDS = 600  # The relay answers pings while it cuts a large upload, but not for ever.
 _LONGEST_PROBLEM = 1 << 14
 
 
@@ -57,7 +58,7 @@ class Multiplexer:
         self._lock, self._outbox, self._due = threading.Condition(), bytearray(), float("inf")
         self._replies: dict[int, Reply] = {}
         self._decoding: set[int] = set()
-        self._owed_since = self._pinged_at = 0.0
+        self._owed_since = self._pinged_at = self._served_at = 0.0
         self.failure: Exception | None = None
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -112,6 +113,8 @@ class Multiplexer:
     def _check_pulse(self) -> float:
         """Ping a silent relay, or give it up. Return how soon to look again."""
         now, heard_at = time.monotonic(), max(self._connection.heard_at, self._owed_since)
+        if self._replies and now - max(self._served_at, self._owed_since) >= _LONGEST_WORK_SECONDS:
+            raise TimeoutError("the relay does not reply")
         if self._replies and now - max(heard_at, self._pinged_at) >= self._silence_s / 3:
             if now - heard_at >= self._silence_s and self._pinged_at > heard_at:
                 raise TimeoutError("the relay fell silent")
@@ -125,6 +128,7 @@ class Multiplexer:
         except DamagedError:
             raise RelayError("the relay sent a malformed message") from None
         with self._lock:
+            self._served_at = time.monotonic()
             for channel, kind, body in arrivals:
                 reply = self._replies.get(channel)
                 if not reply or len(body) > (_LONGEST_PROBLEM if kind == Down.PROBLEM else reply.bytes_left):

@@ -19,14 +19,14 @@ from blindpress.progress import Progress
 from blindpress.schemes.survey import Survey
 from blindpress.service import names, state
 from blindpress.service.http import tokens, wire
-from blindpress.service.http.connection import Traffic
-from blindpress.service.http.flight import Flight
-from blindpress.service.http.link import Channel, Link
+from blindpress.service.http.client.connection import Traffic
+from blindpress.service.http.client.flight import Flight
+from blindpress.service.http.client.link import Channel, Link
 
 if TYPE_CHECKING:
     from blindpress.crypto.keys import Key
     from blindpress.crypto.signing import Signers
-    from blindpress.service.http.pulling import Preview
+    from blindpress.service.http.client.pulling import Preview
 
 _CHUNK_BYTES = 1 << 16
 _MAX_LISTING_BYTES = 1 << 30
@@ -196,7 +196,7 @@ class Client:
             Is shown the manifest before the rest is fetched, and may raise.
         """
         from blindpress.crypto.signing import trusted_signers
-        from blindpress.service.http.pulling import Pull  # A sender that only pushes loads no key handling.
+        from blindpress.service.http.client.pulling import Pull  # A sender that only pushes loads no key handling.
 
         check_types(offer=(offer, str | None), bpp=(bpp, numbers.Real | None))
         if offer is not None and bpp is not None:

@@ -17,8 +17,8 @@ from blindpress.errors import RelayError
 from blindpress.files import quoted
 from blindpress.schemes.contract import Memory, Question
 from blindpress.service.http import wire
-from blindpress.service.http.connection import Address, Connection, RefusedError, Traffic
-from blindpress.service.http.multiplexer import DroppedError, Multiplexer
+from blindpress.service.http.client.connection import Address, Connection, RefusedError, Traffic
+from blindpress.service.http.client.multiplexer import DroppedError, Multiplexer
 from blindpress.service.http.wire import Down, Up
 
 Answer = TypeVar("Answer")

@@ -19,8 +19,8 @@ from blindpress.files import quoted, scratch_file, sha256_of
 from blindpress.schemes import registry
 from blindpress.schemes.survey import Info
 from blindpress.service.http import wire
-from blindpress.service.http.quota import Quota
-from blindpress.service.http.sources import Prepared, Unmeasured
+from blindpress.service.http.server.quota import Quota
+from blindpress.service.http.server.sources import Prepared, Unmeasured
 from blindpress.service.http.wire import ConflictError, Listed, MissingError, Stored, check_name
 from blindpress.service.ledger import Ledger
 from blindpress.service.names import SUFFIX

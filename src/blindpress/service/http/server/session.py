@@ -16,8 +16,8 @@ from blindpress.errors import DamagedError, UsageError
 from blindpress.files import scratch_file
 from blindpress.schemes.contract import Memory
 from blindpress.service.http import tokens, wire
-from blindpress.service.http.gateway import Gateway, Visit
-from blindpress.service.http.sources import Prepared, Unmeasured
+from blindpress.service.http.server.gateway import Gateway, Visit
+from blindpress.service.http.server.sources import Prepared, Unmeasured
 from blindpress.service.http.wire import Down, Up
 
 _WATCH_SECONDS, _WATCH_PAUSE_SECONDS = 30, 0.2

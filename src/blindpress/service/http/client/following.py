@@ -8,11 +8,11 @@ from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from blindpress.errors import Error, RelayError
+from blindpress.errors import RelayError
 from blindpress.service.http import wire
-from blindpress.service.http.client import Client
-from blindpress.service.http.flight import MOST_PAGES
-from blindpress.service.http.link import DownError
+from blindpress.service.http.client.client import Client
+from blindpress.service.http.client.flight import MOST_PAGES
+from blindpress.service.http.client.link import DownError
 from blindpress.service.tasks import Outcome
 
 RETRY_SECONDS = 2
@@ -80,7 +80,7 @@ def each_object(
                 elif follow and isinstance(result, DownError | wire.TokenError):
                     outage.note(result)
                     retries[name] = time.monotonic() + RETRY_SECONDS, listed
-                elif isinstance(result, DownError | wire.TokenError) or not isinstance(result, Error | OSError):
+                elif isinstance(result, DownError | wire.TokenError) or not isinstance(result, Exception):
                     raise result
                 else:
                     if follow:

@@ -5,7 +5,7 @@ from typing import Any
 
 from uvicorn.protocols.http.h11_impl import H11Protocol
 
-from blindpress.service.http.gateway import Gateway
+from blindpress.service.http.server.gateway import Gateway
 
 _BUSY = b"HTTP/1.1 503 Service Unavailable\r\nRetry-After: 1\r\nContent-Length: 0\r\nConnection: close\r\n\r\n"
 _LINGER_SECONDS = 1  # Closing before the request has been read would reset the connection, and lose the answer.

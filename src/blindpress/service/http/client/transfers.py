@@ -21,10 +21,10 @@ from blindpress.progress import Meter, Progress
 from blindpress.receiver.unlocked import Unlocked
 from blindpress.schemes.contract import Question
 from blindpress.service.http import wire
-from blindpress.service.http.flight import MOST_PAGES, Flight
-from blindpress.service.http.journal import Journal
-from blindpress.service.http.link import Channel, Link
-from blindpress.service.http.multiplexer import Multiplexer
+from blindpress.service.http.client.flight import MOST_PAGES, Flight
+from blindpress.service.http.client.journal import Journal
+from blindpress.service.http.client.link import Channel, Link
+from blindpress.service.http.client.multiplexer import Multiplexer
 
 _MAX_DOWNLOAD_BYTES = 1 << 38
 _WINDOW_BYTES = 8 << 20

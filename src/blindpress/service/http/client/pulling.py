@@ -20,10 +20,10 @@ from blindpress.originals.description import Description, Kept
 from blindpress.progress import Progress
 from blindpress.receiver.naming import default_name
 from blindpress.service.http import wire
-from blindpress.service.http.flight import Flight
-from blindpress.service.http.journal import open_journal
-from blindpress.service.http.link import Link
-from blindpress.service.http.transfers import Download, Rebuilding
+from blindpress.service.http.client.flight import Flight
+from blindpress.service.http.client.journal import open_journal
+from blindpress.service.http.client.link import Link
+from blindpress.service.http.client.transfers import Download, Rebuilding
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from prometheus_client.registry import Collector
 from blindpress import errors
 from blindpress.files import printable, quoted
 from blindpress.service.http import wire
-from blindpress.service.http.archive import Archive
+from blindpress.service.http.server.archive import Archive
 from blindpress.service.http.tokens import Tokens
 from blindpress.service.stores import StoreError
 

@@ -21,11 +21,12 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from blindpress import errors
 from blindpress.files import scratch_file
 from blindpress.schemes.survey import Info
-from blindpress.service.http import manual, tokens, wire
-from blindpress.service.http.archive import Archive
-from blindpress.service.http.gateway import Gateway, Visit
-from blindpress.service.http.session import Session
-from blindpress.service.http.sources import Prepared
+from blindpress.service.http import tokens, wire
+from blindpress.service.http.server import manual
+from blindpress.service.http.server.archive import Archive
+from blindpress.service.http.server.gateway import Gateway, Visit
+from blindpress.service.http.server.session import Session
+from blindpress.service.http.server.sources import Prepared
 
 _CHUNK_BYTES = 1 << 18
 _BINARY = "application/octet-stream"

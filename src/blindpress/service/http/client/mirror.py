@@ -16,10 +16,10 @@ from blindpress.originals.description import Kept
 from blindpress.receiver.verdict import Verdict
 from blindpress.service import names
 from blindpress.service.http import wire
-from blindpress.service.http.client import Client
-from blindpress.service.http.flight import Flight
-from blindpress.service.http.pulling import Preview
-from blindpress.service.http.sealing import sealed_copy
+from blindpress.service.http.client.client import Client
+from blindpress.service.http.client.flight import Flight
+from blindpress.service.http.client.pulling import Preview
+from blindpress.service.http.client.sealing import sealed_copy
 from blindpress.service.ledger import Ledger
 from blindpress.service.stores import Item, Store
 from blindpress.service.tasks import Outcome, Task

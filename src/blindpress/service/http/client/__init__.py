@@ -1,0 +1,1 @@
+"""The client of a relay, from the socket up: `connection`, `multiplexer`, `link`, `client`, and then `mirror`."""
