@@ -124,10 +124,10 @@ GENERATIONS: list[AnyGeneration] = [
     _jpeg(
         number=2,
         effort="max",
-        weights="jpeg-default-aeb67d791a86ed13",
+        weights="jpeg-max-0ff313556e6e8a0a",
         settings=JpegSettings(quiet_bands=3, calibrated_blocks=65536),
-        code=Code(variance=160, step=1, reach=512),
-        adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1400),
+        code=Code(variance=128, step=1, reach=512),
+        adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1000),
         speed=Speed(head_start=20, threads_from_bits=1 << 18),
     ),
 ]

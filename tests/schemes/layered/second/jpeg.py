@@ -202,7 +202,9 @@ class Model:
         quiet = np.array([0 * sure, 0 * sure + 2, (self.arrays["llrs"][0, 2, :, :1] > sure).sum(0)])
         densities = np.where(is_busy[:, None], scan.densities(network.run(scan.inputs)[-1], ...), quiet[:, None])
         self.quiet[channel] = band, seen // 2 + (~is_busy).sum(), counts // 2 + (x[~is_busy] != 0).sum(0)
-        self.train(network, scan, np.flatnonzero(is_busy), x)
+        is_last = stride == 1 and coset == list(lattices(*self.canvases[channel].shape[:2], band))[-1][1]
+        if self.shifts.any() or not (is_last and channel in (0, len(self.canvases) - 1)):
+            self.train(network, scan, np.flatnonzero(is_busy), x)
         return self.later_llrs(x, densities) if layer else self.first_llrs(x, planes, *densities)
 
     def first_llrs(self, x, planes, centre, shape, row):

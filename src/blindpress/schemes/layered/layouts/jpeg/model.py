@@ -18,7 +18,15 @@ from blindpress.schemes.layered.layouts.jpeg import blocks, densities
 from blindpress.schemes.layered.layouts.jpeg.blocks import Blocks
 from blindpress.schemes.layered.layouts.jpeg.context import Context, network_name
 from blindpress.schemes.layered.layouts.jpeg.counts import Calibration, QuietBlocks
-from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND, JpegLayout, JpegSettings, Lattice, Scan, Steps
+from blindpress.schemes.layered.layouts.jpeg.layout import (
+    COSETS,
+    WIDEST_BAND,
+    JpegLayout,
+    JpegSettings,
+    Lattice,
+    Scan,
+    Steps,
+)
 from blindpress.schemes.layered.nn.adaptation import Adapter
 from blindpress.schemes.layered.nn.batches import LANES
 from blindpress.schemes.layered.nn.network import Network, chunks
@@ -112,10 +120,16 @@ class JpegModel(Model, Predictor[Prediction]):
             self._quiet[scan.channel].count(coefficients, self._busy)
             if not scan.layer:
                 self._calibration.count(self._packed, coefficients, scan.planes)
-            self._adapt(self._networks[network_name(scan)], coefficients)
+            if self._is_needed_again(scan):
+                self._adapt(self._networks[network_name(scan)], coefficients)
         self._context.reveal(coefficients)
         if self._is_layered:
             blocks.write(self._coefficients[scan.channel], scan, coefficients)
+
+    def _is_needed_again(self, scan: Scan) -> bool:
+        """Whether the scan's network may have more to predict."""
+        ends_band = scan.lattice.stride == 1 and scan.lattice.cosets.stop == len(COSETS)
+        return self._is_layered or not ends_band or 0 < scan.channel < len(self._layout.components) - 1
 
     def _adapt(self, network: Network, coefficients: Blocks) -> None:
         if count := self._adapter.sample_count(len(self._busy)):
