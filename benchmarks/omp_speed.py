@@ -20,11 +20,11 @@ from threadpoolctl import threadpool_limits
 from blindpress.sparse import omp
 
 
-def best_seconds(coder: Callable[[np.ndarray], object], signals: np.ndarray) -> float:
+def best_seconds(coder: Callable[[np.ndarray], object], signals: np.ndarray, clock: Callable[[], float]) -> float:
     time.sleep(0.05)  # OpenMP's threads spin for a while after SPAMS returns, and would hold a core.
     times: list[float] = []
     while len(times) < 2 or sum(times) < 0.1:
-        times.append(timeit.timeit(lambda: coder(signals), number=1))
+        times.append(timeit.timeit(lambda: coder(signals), number=1, timer=clock))
     return min(times)
 
 
@@ -35,6 +35,9 @@ def main() -> None:
     parser.add_argument("--dtypes", nargs="+", default=["float32", "float64"])
     parser.add_argument("--signals", type=int, default=10_000)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument(
+        "--cpu-time", dest="clock", action="store_const", const=time.process_time, default=time.perf_counter
+    )
     arguments = parser.parse_args()
     random = np.random.default_rng(0)
     print("shape      dtype    atoms  thousand signals/s: SPAMS, OMP, order-recursive     times SPAMS   residuals")
@@ -53,7 +56,7 @@ def main() -> None:
         sample = signals[:, :200]
         with threadpool_limits(arguments.threads):
             errors = [np.linalg.norm(sample - dictionary @ coder(sample)) / np.linalg.norm(sample) for coder in coders]
-            seconds = [best_seconds(coder, signals) for coder in coders]
+            seconds = [best_seconds(coder, signals, arguments.clock) for coder in coders]
         rates = "".join(f"{arguments.signals / 1000 / each:10.1f}" for each in seconds)
         ratios = "".join(f"{seconds[0] / each:7.1f}" for each in seconds[1:])
         print(f"{shape:10} {dtype:8} {atoms:5} {rates:>48} {ratios}   " + " ".join(f"{e:.4f}" for e in errors))

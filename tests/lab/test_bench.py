@@ -2,6 +2,7 @@ import csv
 import itertools
 import json
 import re
+import shutil
 import sys
 from pathlib import Path
 
@@ -206,3 +207,17 @@ def test_a_jpeg_file_is_measured_whole(desk, command):
     rows = {row["method"]: row for row in csv.DictReader((desk / "out/results.csv").read_text().splitlines())}
     assert rows.keys() - {"Lepton"} == {"layered fast", "JPEG XL"}
     assert all(row["kind"] == "jpeg" and int(row["bytes"]) < Path("photo.jpg").stat().st_size for row in rows.values())
+
+
+@pytest.mark.parametrize("colour", [False, True])
+def test_avif_trades_size_for_quality(colour):
+    picture = samples.photograph(65, 97, colour=colour)
+    rows = [trip.row for trip in measure(codecs.Avif(1), "", picture, Stopwatch())]
+    assert all(a.bytes < b.bytes and a.psnr_db < b.psnr_db < 60 for a, b in itertools.pairwise(rows))
+
+
+@pytest.mark.skipif(not shutil.which("cjb2"), reason="needs DjVuLibre")
+def test_djvu_is_exact(scan):
+    (trip,) = measure(codecs.DjVu(1), "", scan, Stopwatch())
+    assert trip.row.bytes < scan.size / 16
+    np.testing.assert_array_equal(trip.restored, scan)

@@ -178,8 +178,9 @@ class Avif(Codec):
         return {f"quality {quality}": {"quality": quality} for quality in range(15, 100, 15)}
 
     def compress(self, picture: Picture, quality: int = 60) -> bytes:
-        form = "yuv444" if picture.ndim == 3 else "yuv400"
-        return bytes(imagecodecs.avif_encode(picture, quality, speed=6, pixelformat=form, numthreads=self.threads))
+        form = "4:4:4" if picture.ndim == 3 else "4:0:0"  # imagecodecs would ignore the quality of a grey picture.
+        settings = {"quality": quality, "speed": 6, "subsampling": form, "max_threads": self.threads}
+        return saved(Image.fromarray(picture), "AVIF", **settings)
 
     def decrypt(self, small: bytes) -> ArrayLike:
         return imagecodecs.avif_decode(small, numthreads=self.threads)
