@@ -22,9 +22,9 @@ from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import Form, Section
 from blindpress.schemes.layered.traversal import Traversal
 
-_CODEWORDS_PER_PAGE, _FEWEST_BITS = 100, 1 << 17  # The bits are those of all a codeword's planes.
-_GROWTH, _PARTS = 2, 5  # A part is up to twice all before it, and a fifth of the pass; the last takes the rest.
-_REQUESTS = 150  # For a page of one channel. Colour has three times the blocks, and gets twice the requests.
+_CODEWORDS_PER_PAGE, _FEWEST_BITS = 100, 1 << 18  # The bits are those of all a codeword's planes.
+_FIRST_SHARE, _LARGEST_SHARE = 16, 4  # A part is as large as all before it, and between these shares of its pass.
+_REQUESTS, _REQUESTS_IN_COLOUR = 125, 300  # For a page. Colour has three times the blocks.
 _MOST_UNCODED = 256  # A pass of no more samples is not worth a request of its own.
 
 
@@ -49,7 +49,7 @@ def pull(
     plan = replace(plan, generation=for_pull(plan.generation))
     traversal, sections = Traversal(new_model(plan, workers), cipher.shuffle, parts_of, total, workers), []
     coded = [parts_of(one) for stage in stages for one in stage.passes if is_coded(one)]
-    estimator = RateEstimator(model, coded, _REQUESTS * (2 if outline.geometry.channels > 1 else 1))
+    estimator = RateEstimator(model, coded, _REQUESTS_IN_COLOUR if outline.geometry.channels > 1 else _REQUESTS)
     for index, (stage, claimed) in enumerate(zip(stages, outline.sections, strict=False)):
         keystream, plaintext = cipher.keystream(stage), bits.new_words(stage.bits)
         decoder = StageDecoder(bits.from_bytes(keystream), estimator, functools.partial(exchange, index), workers)
@@ -68,25 +68,28 @@ def pull(
 def divide(page_samples: int, current: Pass) -> Parts:
     """Divide a pass into parts that grow, and those into codewords of a power of two, which need no padding.
 
-    Short codewords need relatively wide margins, so their length follows the size of the page. The first part is
+    Each block costs a margin, a check and an ask, so codewords are long, the more so on a large page. The first part is
     small, since both the model and the estimates of rates learn most from it.
 
     Examples
     --------
     >>> [[len(codeword) for codeword in part] for part in divide(512 * 768 * 3, Pass(24_576, 8, 0))]
-    [[2048], [4096], [4096], [4096], [4096], [6144]]
+    [[4096], [4096], [8192], [8192]]
     """
     if current.is_one_part:
         starts = [at for codeword in current.codewords for at in codeword[::LONGEST_BLOCK]]
         return [[range(*span) for span in itertools.pairwise([*starts, current.size])]]
     usual = max(page_samples // _CODEWORDS_PER_PAGE, _FEWEST_BITS // min(current.planes, 8))
-    usual, edges = min(_power_of_two(usual), LONGEST_BLOCK), [0]
-    while (start := edges[-1]) < (size := current.size):
-        length = max(min(_GROWTH * start or size // 16, size // _PARTS), SHORTEST_CODEWORD)
-        length -= length % min(usual, _power_of_two(length))
-        edges.append(start + length if size - start > 2 * length else size)
-    spans = itertools.pairwise(edges)
-    return [[range(at, min(at + usual, stop)) for at in range(start, stop, usual)] for start, stop in spans]
+    usual, size, edges = min(_power_of_two(usual), LONGEST_BLOCK), current.size, [0]
+    first = max(_power_of_two(size // _FIRST_SHARE), 2 * SHORTEST_CODEWORD)
+    while (start := edges[-1]) < size:
+        length = min(max(start, first), max(usual, _power_of_two(size // _LARGEST_SHARE)))
+        edges.append(start + length if 2 * (size - start) > 3 * length else size)
+    parts = []
+    for start, stop in itertools.pairwise(edges):
+        length = min(max(_power_of_two(stop - start), SHORTEST_CODEWORD), usual)
+        parts.append([range(at, min(at + length, stop)) for at in range(start, stop, length)])
+    return parts
 
 
 def _power_of_two(number: int) -> int:
