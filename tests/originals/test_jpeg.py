@@ -10,13 +10,14 @@ import pikepdf
 import pydicom
 import pytest
 import tifffile
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from images.pictures import saved
 from images.reference_jpeg import Habits, encode, random_blocks
 from originals.sources import Name, assert_identical, dicom, pdf, tiff
 from PIL import Image
 from pydicom.encaps import encapsulate
 from schemes.layered import roles
-from support import flipped
+from support import flipped, ssh_pair
 
 import blindpress as bp
 from blindpress.images.jpeg.recipe import take_apart
@@ -170,6 +171,14 @@ def test_a_lossy_cut_is_written_as_a_jpeg_that_beats_saving_again(desk, key, com
     assert bytes(result) == (desk / "cat.jpg").read_bytes()
     np.testing.assert_array_equal(written, result)
     assert psnr_db(written, decoded(source), 255) > psnr_db(decoded(again), decoded(source), 255)
+
+
+def test_a_signed_lossy_cut_survives_a_fresh_key(key):
+    secret, public = ssh_pair(Ed25519PrivateKey.generate())
+    sealed = bp.encrypt(jpeg(), key, offers="all", effort="fast", sign=bp.Key.parse(secret.decode()))
+    before = bp.decrypt(cut := bp.compress(sealed, offer="q2"), key, signer=public)
+    after = bp.decrypt(bp.rekey(cut, key, recipients=key, fresh=True, drop_signature=True), key)
+    assert (bytes(after), after.exact, after.offer) == (bytes(before), False, "q2")
 
 
 def in_pdf(data, space=Name.DeviceRGB, **fields):

@@ -5,15 +5,16 @@ each scan. Where all is quiet, a count of the exceptions serves instead.
 """
 
 import functools
+from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from blindpress.native.jit import kernel
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.arrays import Indices, Values
+from blindpress.schemes.layered.arrays import Indices, Llrs, Values
 from blindpress.schemes.layered.layouts.jpeg import blocks, densities
 from blindpress.schemes.layered.layouts.jpeg.blocks import Blocks
 from blindpress.schemes.layered.layouts.jpeg.context import Context, network_name
@@ -34,7 +35,12 @@ from blindpress.schemes.layered.nn.weights import Weights
 from blindpress.schemes.layered.settings import Generation
 from blindpress.schemes.layered.traversal import LlrSource, Model, Part, Predictor
 
-Prediction = tuple[Part, Any]
+
+class Prediction(NamedTuple):
+    """A part, and what gives the LLRs of the codeword at some of its places."""
+
+    part: Part
+    source_at: Callable[[slice], LlrSource]
 
 
 class JpegModel(Model, Predictor[Prediction]):
@@ -89,26 +95,21 @@ class JpegModel(Model, Predictor[Prediction]):
         return packed
 
     def predict(self, part: Part) -> Prediction:
-        """Give the densities in the order of their places with the calibration, or in a later layer the LLRs."""
         if self._packed is None or not isinstance(scan := self._current, Scan):
-            return part, None
-        packed = _placed(self._packed.ravel(), part.indices, part.places)
+            return Prediction(part, lambda _: _even_llrs)
+        packed, tables = _placed(self._packed.ravel(), part.indices, part.places), self._weights.arrays
         if not scan.layer:
-            return part, (packed, self._calibration.shifts)
+            llrs = functools.partial(densities.plane_llrs, tables["llrs"], self._calibration.shifts)
+            return Prediction(part, lambda places: functools.partial(llrs, packed[places.start :]))
         coarse = _placed(blocks.read(self._coefficients[scan.channel], scan).ravel(), part.indices, part.places)
-        return part, densities.refinement_llrs(self._weights.arrays["costs"], packed, coarse)
+        both = densities.refinement_llrs(tables["costs"], packed, coarse)
+        return Prediction(part, lambda places: functools.partial(_refinement_llrs, both[:, places]))
 
     def llrs(self, prediction: Prediction, places: slice) -> LlrSource:
-        if (found := prediction[1]) is None:
-            return lambda _, known: np.zeros(len(known), np.int16)
-        if isinstance(found, tuple):
-            packed, shifts = found
-            return functools.partial(densities.plane_llrs, self._weights.arrays["llrs"], shifts, packed[places.start :])
-        magnitudes, signs = found[:, places]
-        return lambda plane, known: np.where(known, signs, np.int16(densities.CERTAIN_LLR)) if plane else magnitudes
+        return prediction.source_at(places)
 
     def learn(self, prediction: Prediction, values: Values) -> None:
-        _move(values, prediction[0].places, self._values, prediction[0].indices)
+        _move(values, prediction.part.places, self._values, prediction.part.indices)
         self._missing -= len(values)
         if self._missing:
             return
@@ -140,6 +141,15 @@ class JpegModel(Model, Predictor[Prediction]):
             slopes, finenesses = self._weights.arrays["slopes"], self._context.finenesses
             targets = densities.Targets(slopes, finenesses, forecasts, values, width)
             self._workers.run(self._adapter.train(network, inputs, targets))
+
+
+def _even_llrs(plane: int, known: Values) -> Llrs:
+    return np.zeros(len(known), np.int16)
+
+
+def _refinement_llrs(both: Llrs, plane: int, known: Values) -> Llrs:
+    """A sign is sent only with a magnitude's first set bit."""
+    return np.where(known, both[1], np.int16(densities.CERTAIN_LLR)) if plane else both[0]
 
 
 @kernel
