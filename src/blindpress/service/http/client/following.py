@@ -8,7 +8,8 @@ from collections.abc import Callable, Generator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from blindpress.errors import RelayError
+from blindpress.errors import Error, RelayError
+from blindpress.files import quoted
 from blindpress.service.http import wire
 from blindpress.service.http.client.client import Client
 from blindpress.service.http.client.flight import MOST_PAGES
@@ -86,6 +87,8 @@ def each_object(
                     if follow:
                         pauses[name] = min(2 * pauses.get(name, RETRY_SECONDS), _LONGEST_RETRY_SECONDS)
                         retries[name] = time.monotonic() + pauses[name], listed
+                    if isinstance(result, Error):  # The outcome names it.
+                        result.cause = result.cause.removeprefix(f"{quoted(name)}: ")
                     yield Outcome.of_failure(name, result)
         except BaseException:
             client.close()

@@ -175,7 +175,8 @@ class _Visited:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         role = self._gateway.tokens.role(dict(scope["headers"]).get(b"authorization", b"").decode("latin-1"))
         action = "link" if scope["type"] == "websocket" else scope["method"] if scope["method"] in _METHODS else "OTHER"
-        visit = scope["state"]["visit"] = Visit((scope["client"] or "-")[0], role, action, scope["path"], status=500)
+        visit = scope["state"]["visit"] = Visit((scope["client"] or "-")[0], role, action, scope["path"])
+        visit.status = 403 if action == "link" else 500  # What the client gets if nothing else is said.
 
         async def counting_receive() -> Message:
             message = await receive()
