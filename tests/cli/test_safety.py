@@ -117,7 +117,7 @@ def test_a_file_appears_only_when_whole_and_loses_a_race(tmp_path, monkeypatch, 
 
     write("calm", lambda: None)
     with pytest.raises(KeyboardInterrupt):
-        write("interrupted", lambda: signal.raise_signal(signal.SIGINT))
+        write("interrupted", lambda: signal.default_int_handler(signal.SIGINT, None))
     with pytest.raises(bp.FileAccessError, match="already exists"):
         write("contested", lambda: (tmp_path / "contested").write_bytes(b"theirs"))
     assert contents(tmp_path) == {"calm": b"ours", "contested": b"theirs"}
