@@ -16,7 +16,8 @@ from blindpress.lab import samples
 
 EFFORTS = ["fast", "default", "max"]
 VECTORS, RELEASE = Path(__file__).with_name("vectors"), Path(__file__).parents[2] / "release/0.1.0"
-STORED = [path for path in sorted(VECTORS.glob("*.blind")) if not path.name.startswith("wavelet")]
+# The other layouts are held to their specifications in test_wavelet_specification.py and test_jpeg_layout.py.
+STORED = [path for path in sorted(VECTORS.glob("*.blind")) if not path.name.startswith(("wavelet", "jpeg"))]
 STORED += [path for kind in ("document", "grey", "colour") for path in sorted(RELEASE.glob(f"{kind}-*-exact.blind"))]
 
 
