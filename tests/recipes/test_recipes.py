@@ -199,7 +199,7 @@ def test_pages_that_are_coded_at_once_keep_their_order_and_finish_the_progress(b
     assert 0 < decrypting[0] < decrypting[-1] == max(decrypting) == 1
 
 
-@pytest.mark.parametrize("wrong", [object(), 1.5, [None], {}], ids=repr)
+@pytest.mark.parametrize("wrong", [object(), 1.5, [None], {}], ids=lambda wrong: type(wrong).__name__)
 def test_a_wrong_argument_of_any_recipe_raises_our_error(wrong, scan, small, key):
     shared = ["threads", "progress"]
     guards = [*shared, "require", "signer"]
