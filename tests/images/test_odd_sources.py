@@ -13,6 +13,7 @@ from originals.sources import Name, chunk, pdf, photo, raw_picture, tiff
 from PIL import Image, IptcImagePlugin
 
 import blindpress as bp
+from blindpress.images.reading import open_image
 
 COLOUR = photo(colour=True)
 JPEG = saved(COLOUR, "JPEG", quality=95, subsampling=0)
@@ -40,6 +41,8 @@ def test_old_style_jpeg_in_tiff():
     entries = b"".join(struct.pack("<HHII", code, 4, 1, value) for code, value in tags.items())
     source = b"II*\0" + struct.pack("<I", 8 + len(JPEG)) + JPEG + struct.pack("<H", len(tags)) + entries + bytes(4)
     assert mean_error(read(source)[0].samples, DECODED) < 1
+    with open_image(source) as opened:
+        assert opened.span(0).prove(io.BytesIO(source)).patches == {}
 
 
 def test_planar_luma_and_chroma_become_rgb():

@@ -4,6 +4,7 @@ import io
 import logging
 import tracemalloc
 
+import imagecodecs
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -35,6 +36,7 @@ WITH_RECIPES += [npy(photo()), saved(COLOUR, "BMP"), saved(COLOUR, "PPM"), saved
         (b"Minutes of the meeting\n" * 500, "it is no picture"),
         (NOISE, "it is no picture"),
         (saved(COLOUR, "WEBP"), "it is lossy already"),
+        (imagecodecs.jpeg8_encode(photo(), lossless=True), "its coding has no recipe"),
         (PNG[:-200], "its picture cannot be read"),
         (saved(np.frombuffer(NOISE, np.uint8, 4096).reshape(64, 64), "PNG"), "it would not shrink"),
         (PNG + b"a video", "7 bytes after its end"),

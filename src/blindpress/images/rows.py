@@ -27,7 +27,9 @@ def pack_rows(samples: Samples, depth: int) -> NDArray[np.uint8]:
 
 def unpack_rows(data: bytes, height: int, count: int, depth: int) -> Samples:
     """Undo `pack_rows`, for `height` rows of `count` samples. Too few bytes raise a `ValueError`."""
-    packed = np.frombuffer(data, np.uint8, height * -(-count * depth // 8)).reshape(height, -1)
+    if len(data) < (size := height * -(-count * depth // 8)):
+        raise ValueError(f"its rows need {size:,} bytes, and it has {len(data):,}")
+    packed = np.frombuffer(data, np.uint8, size).reshape(height, -1)
     dtype = sample_type(2**depth - 1)
     if depth % 8 == 0:
         return packed.view(f">u{depth // 8}").astype(dtype)

@@ -25,6 +25,7 @@ from blindpress.progress import Meter, Progress
 log = logging.getLogger("blindpress")
 
 _NO_GAIN = "it would not shrink"
+_NO_RECIPE = "its coding has no recipe that gives the very bytes back"
 _FRAMING_BYTES = 600  # The manifest and the trailer. A file gives up its very bytes only if it then gets smaller.
 
 
@@ -87,9 +88,9 @@ class Keeper:
                 written = self._write_bytes(draft, original, description, coder.table)
                 meter.finish()
                 return "" if written else _NO_GAIN
-        if coder.failure or coder.found_any:
-            return _unreadable(coder.failure) if coder.failure else _NO_GAIN
-        return self._recode(original, source, keep_bytes)
+        if coder.failure is not None:
+            return _why_no_span(source, coder.failure)
+        return _NO_GAIN if coder.found_any else self._recode(original, source, keep_bytes)
 
     def _recode(self, original: Original, source: Source, keep_bytes: bool) -> str:
         with self._drafting(source.page_count) as (draft, meter):
@@ -154,7 +155,17 @@ def _why_not_recoded(account: Account, keep_bytes: bool) -> str:
         return account.obstacle
     if account.extras:
         return f"it also holds {', '.join(account.extras)}"
-    return "its coding has no recipe that gives the very bytes back" if keep_bytes else ""
+    return _NO_RECIPE if keep_bytes else ""
+
+
+def _why_no_span(source: Source, number: int) -> str:
+    """Blame the file only if its picture cannot be read either."""
+    try:
+        if number < source.page_count:
+            source.page(number)
+    except Error as error:
+        return _unreadable(error)
+    return _NO_RECIPE
 
 
 def _unreadable(error: Error) -> str:

@@ -49,7 +49,7 @@ class SpanCoder:
     codes
         What became of each picture, for `Description.with_pictures`.
     failure
-        Why the first picture that could not be read could not.
+        The number of the first picture whose span could not be found or proved.
     """
 
     def __init__(self, draft: Draft, source: Source, file: BinaryIO) -> None:
@@ -57,7 +57,7 @@ class SpanCoder:
         self._pages: dict[int, tuple[int, int]] = {}
         self.table: list[Proven] = []
         self.codes = [NO_PAGE] * (source.page_count + source.attached)
-        self.failure: Error | None = None
+        self.failure: int | None = None
         self.found_any = False
 
     def run(self, meter: Meter) -> None:
@@ -79,8 +79,8 @@ class SpanCoder:
                     yield from self._proven(number, span, firsts)
             except FileAccessError:
                 raise
-            except Error as error:
-                self.failure = self.failure or error
+            except Error:
+                self.failure = number if self.failure is None else self.failure
 
     def _proven(self, number: int, span: Span, firsts: dict[bytes, int]) -> Iterator[_Candidate]:
         proven = span.prove(self._file)

@@ -4,6 +4,7 @@ import dataclasses
 from collections.abc import Callable
 from typing import Any, BinaryIO
 
+import numpy as np
 from PIL.ExifTags import Base
 
 from blindpress.images.formats import dct, fax
@@ -56,7 +57,7 @@ def _jpeg_span(file: BinaryIO, stored: Any) -> Span | None:
         return None
     streams, info = [[place] for place in places_of(stored)], describe(file, stored)
     if stored.compression == OLD_JPEG:
-        start = stored.tags.valueof(Base.JpegIFOffset) or stored.dataoffsets[0]
+        start = int(np.ravel(stored.tags.valueof(Base.JpegIFOffset, 0))[0]) or stored.dataoffsets[0]
         streams = [[(start, max(map(sum, places_of(stored))) - start)]]
     transformed = None if stored.is_jfif else stored.photometric == YCBCR
     told = {"shared": stored.jpegtables or b"", "transformed": transformed, "inverted": is_inverted(stored)}
