@@ -106,6 +106,15 @@ def test_a_key_that_cannot_be_reached_is_reported(s3_url):
     assert len(listed) == 1  # By its problem, or as a/c where the server merges slashes.
 
 
+def test_the_remains_of_a_cut_off_upload_are_replaced(s3_url):
+    store = open_store(s3_url)
+    for name, remains in {"empty": b"", "half": b"who"}.items():
+        with store.create(name) as file:
+            file.write(b"whole")
+            put(store, name, remains)
+        assert get(store, name) == b"whole"
+
+
 def test_a_missing_bucket_is_an_error(s3_server):
     store = open_store("s3://no-such-bucket/x")
     for attempt in (lambda: store.find("a"), lambda: list(store.walk()), lambda: put(store, "a", b"x")):

@@ -11,7 +11,7 @@ from typing import Any, BinaryIO
 
 from blindpress import files
 from blindpress.errors import Error, FileAccessError, MissingExtraError
-from blindpress.service.stores.store import DRAFT, Item, Store, StoreError, same_bytes
+from blindpress.service.stores.store import DRAFT, Item, Store, StoreError
 
 _CHUNK_BYTES = 16 << 20
 _SKIMMED_BYTES = 16 << 10
@@ -102,15 +102,21 @@ class Remote(Store):
         with files.scratch_file() as draft:
             yield draft
             try:
-                with self._calling("write", url) as (system, path):
-                    (_upload_to_s3 if _is_s3(system) else _upload_and_rename)(system, draft, path, force)
+                self._send(draft, url, force)
             except StoreError:
-                if force or not self.find(name):
+                if force or not (held := self.find(name)):
                     raise
-                # Another writer came first, or the answer to our upload was lost and its repeat refused.
+                # Another writer came first, the answer to our upload was lost and its repeat refused, or the store
+                # has kept the start of an upload that was cut off, as SeaweedFS may.
                 with self.read(name) as stored:
-                    if not same_bytes(stored, draft):
+                    if not _begins_with(draft, stored):
                         raise files.already_exists(url) from None
+                if held.size < draft.seek(0, os.SEEK_END):
+                    self._send(draft, url, force=True)
+
+    def _send(self, draft: BinaryIO, url: str, force: bool) -> None:
+        with self._calling("write", url) as (system, path):
+            (_upload_to_s3 if _is_s3(system) else _upload_and_rename)(system, draft, path, force)
 
     def delete(self, name: str) -> None:
         with self._calling("remove", self.locate(name)) as (system, path), contextlib.suppress(FileNotFoundError):
@@ -137,6 +143,11 @@ class Remote(Store):
             raise FileAccessError(f"cannot {action} {files.quoted(url)}: there is no such object or bucket") from None
         except Exception as error:
             raise StoreError(f"cannot {action} {files.quoted(url)}: {str(error) or type(error).__name__}") from error
+
+
+def _begins_with(file: BinaryIO, start: BinaryIO) -> bool:
+    file.seek(0)
+    return all(file.read(len(piece)) == piece for piece in iter(lambda: start.read(_CHUNK_BYTES), b""))
 
 
 def _is_s3(system: Any) -> bool:
