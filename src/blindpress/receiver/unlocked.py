@@ -14,7 +14,7 @@ from blindpress.images.jpeg.coefficients import Coefficients
 from blindpress.images.jpeg.page import JpegPage
 from blindpress.images.narrowing import widen
 from blindpress.images.page import Page, PageInfo
-from blindpress.images.previews import smoothed
+from blindpress.images.previews import averaged, smoothed
 from blindpress.native.workers import Workers
 from blindpress.originals.description import Closing, Description, Kept, decode_page
 from blindpress.receiver.verdict import Fidelity
@@ -96,6 +96,8 @@ class Unlocked:
             (coded := JpegPage(restored.samples, info)).check()
             return coded, restored
         shown = widen(restored.samples, info, reduction=restored.reduction)
+        if restored.needs_reducing:
+            return averaged(shown, restored.reduction), restored
         has_room = self.description.format not in ("pbm", "gif")  # Those could not hold the tones in between.
         return smoothed(shown, restored.reduction) if restored.needs_filter and has_room else shown, restored
 

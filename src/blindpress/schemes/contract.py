@@ -107,6 +107,8 @@ class Restored:
         Whether a tag vouches for all that they were computed from.
     needs_filter
         Whether they are every `reduction`-th pixel, and are to be smoothed.
+    needs_reducing
+        Whether they are still at full size, and are to be averaged.
     """
 
     samples: NDArray[Any] | Coefficients
@@ -115,6 +117,7 @@ class Restored:
     verified: bool
     reduction: int = 1
     needs_filter: bool = False
+    needs_reducing: bool = False
 
 
 class Owner(Protocol):

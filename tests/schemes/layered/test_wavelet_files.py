@@ -12,6 +12,7 @@ import blindpress as bp
 from blindpress.container.page import TAG_BYTES, StoredPage
 from blindpress.images.quality import psnr_db
 from blindpress.lab import samples
+from blindpress.schemes.layered.layout import PREVIEWS
 from blindpress.schemes.layered.plan import Plan
 
 PHOTO = samples.photograph(150, 203, seed=2, colour=True)
@@ -93,14 +94,14 @@ def test_the_other_efforts_are_exact(effort, key):
 )
 def test_pages_that_the_wavelet_would_not_serve_keep_the_pixel_layout(picture, key):
     sealed = bp.encrypt(picture, key, offers="all")
-    assert "half" in names(sealed)
+    assert "q1" not in names(sealed)
     assert len(bp.compress(sealed)) < np.asarray(picture).nbytes + 700
     np.testing.assert_array_equal(bp.decrypt(bp.compress(sealed), key), np.asarray(picture))
 
 
 def test_offers_have_the_sizes_and_qualities_that_were_promised(offered, key):
     recorded, reached = bp.qualities(offered, key), []
-    for offer in bp.info(offered).offers[:-1:4]:
+    for offer in [offer for offer in bp.info(offered).offers if offer.name[1].isdigit()][::4]:
         file = bp.compress(offered, offer=offer.name)
         result = bp.decrypt(file, key)
         reached.append(psnr_db(result, PHOTO, 255))
@@ -124,6 +125,31 @@ def test_cutting_in_steps_equals_cutting_at_once(offered):
     assert 2 < len(names(lossy)) < len(names(offered)) / 2
     for name in names(lossy):
         assert bp.compress(lossy, offer=name) == bp.compress(offered, offer=name)
+
+
+@pytest.mark.parametrize(("offer", "reduction"), PREVIEWS.items())
+def test_a_preview_is_a_smooth_reduction_and_can_be_cut_again(offered, key, offer, reduction):
+    preview = bp.compress(offered, offer=offer)
+    result, smooth = bp.decrypt(preview, key), Image.fromarray(PHOTO).reduce(reduction)
+    assert (result.offer, result.exact, result.verified) == (offer, False, True)
+    assert psnr_db(result, smooth, 255) > 31
+    assert len(preview) == next(each.bytes for each in bp.info(offered).offers if each.name == offer)
+    for name in names(preview):
+        assert bp.compress(preview, offer=name) == bp.compress(offered, offer=name)
+    assert np.shape(bp.decrypt(bp.compress(offered, max_bytes=len(preview)), key)) == PHOTO.shape
+
+
+def test_a_preview_must_end_its_page(offered, key):
+    *_, last = take_apart(bp.compress(offered, offer="eighth"))[1][0][1]
+    place = len(plan_of(bp.compress(offered, offer="eighth"))[1]) - 1
+    with pytest.raises(bp.DamagedError, match="follows"):
+        bp.decrypt(with_section(bp.compress(offered), place, last), key)
+
+
+@pytest.mark.parametrize("name", ["grey", "colour and alpha", "12 bits in 16"])
+def test_no_gap_in_the_ladder_is_wide(key, name):
+    sizes = np.array([offer.bytes for offer in bp.info(bp.encrypt(PICTURES[name], key, offers="all")).offers])
+    assert max(sizes[1:] / np.maximum(sizes[:-1], 1000)) < 1.3
 
 
 def test_a_lossy_file_refuses_what_it_no_longer_holds(offered, key):

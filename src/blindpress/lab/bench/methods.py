@@ -81,7 +81,8 @@ class Scheme(Method):
         if self._rates_bpp:
             return cuts_at(self._rates_bpp)
         if self._options.get("offers") == "all":
-            return {offer.name: {"offer": offer.name} for offer in bp.info(sealed).offers}
+            by_size = {offer.bytes: offer.name for offer in bp.info(sealed).offers}  # Some only show another reduced.
+            return {name: {"offer": name} for name in by_size.values()}
         return {EXACT: {}}
 
     def compress(self, sealed: bytes, **cut: Any) -> bytes:

@@ -13,6 +13,7 @@ from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from blindpress.container.page import Geometry
 
+PREVIEWS = {"eighth": 8, "quarter": 4, "half": 2}
 SHORTEST_CODEWORD = 1 << 11
 _LONGEST_CODEWORD = 1 << 17
 
@@ -70,6 +71,8 @@ class Stage(Generic[AnyPass]):
         Truncation points: finer offers on the way, each with its number of passes. A lossy cut drops their tags.
     truncated
         If this is another stage as far as one of its points: that stage's offer, and which point, counting from 1.
+    previews
+        Further offers that end with it, and show its picture reduced. A page that is cut to one has its `reduction`.
     """
 
     offer: str
@@ -77,6 +80,12 @@ class Stage(Generic[AnyPass]):
     passes: Sequence[AnyPass]
     points: tuple[tuple[str, int], ...] = ()
     truncated: tuple[str, int] | None = None
+    previews: tuple[str, ...] = ()
+
+    @property
+    def preview(self) -> str | None:
+        """The one of its `previews` that the page was cut to."""
+        return next((name for name in self.previews if PREVIEWS[name] == self.reduction), None)
 
     def until(self, point: int) -> "Stage[AnyPass]":
         offer, count = self.points[point - 1]

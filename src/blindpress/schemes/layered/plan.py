@@ -37,7 +37,7 @@ class Plan(Generic[AnyLayout]):
 
     def sections(self, page: StoredPage) -> list[Section]:
         sections = list(map(Section.parse, page.sections, self.layout.stages))
-        if any(section.stage.truncated for section in sections[:-1]):
+        if any(section.stage.truncated or section.stage.preview for section in sections[:-1]):
             raise DamagedError("a stage follows one that is truncated")
         return sections
 

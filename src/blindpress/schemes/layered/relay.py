@@ -10,6 +10,7 @@ from blindpress.container.records import unpack
 from blindpress.errors import OfferError
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import Cut, Memory, Offer, Options
+from blindpress.schemes.layered.layout import PREVIEWS
 from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import HEAD_BYTES, Form, Section
 
@@ -25,11 +26,12 @@ def offers(page: StoredPage) -> list[Offer]:
     for count, section in enumerate(sections):
         for (name, _), point in zip(section.stage.points, section.points, strict=False):
             found.append(Offer(name, [*sizes, HEAD_BYTES + point.cut_bytes], [*range(count), leaves[name]]))
-        name, sizes = section.stage.offer, [*sizes, section.without_points().offered_size]
+        name, sizes = section.stage.offer, [*sizes, section.ending().offered_size]
+        found += [Offer(each, sizes, range(count + 1), PREVIEWS[each]) for each in section.previews]
         if name == "exact":
             found.append(Offer(name, [each.offered_size for each in sections], held(tags(page))))
         else:
-            found.append(Offer(name, sizes, [*range(count), leaves[name]], section.stage.reduction))
+            found.append(Offer(name, sizes, [*range(count), leaves[name]], section.ending().stage.reduction))
     return found
 
 
@@ -99,8 +101,8 @@ def _take(sections: list[Section], code: Code, offer: str) -> Iterator[Section]:
     """Keep what a lossy offer needs. Dropping the other truncation points leaves more of a budget for the picture."""
     for section in sections:
         names = [name for name, _ in section.stage.points]
-        yield _shrink(section, code, names.index(offer) + 1) if offer in names else section.without_points()
-        if offer in (*names, section.stage.offer):
+        yield _shrink(section, code, names.index(offer) + 1) if offer in names else section.ending(offer)
+        if offer in (*names, *section.previews, section.stage.offer):
             break
 
 

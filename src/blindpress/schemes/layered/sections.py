@@ -7,13 +7,14 @@ from typing import Any, NamedTuple
 from blindpress.container.page import TAG_BYTES
 from blindpress.container.records import parse_varint, varint
 from blindpress.errors import DamagedError
-from blindpress.schemes.layered.layout import Stage
+from blindpress.schemes.layered.layout import PREVIEWS, Stage
 
 HEAD_BYTES = TAG_BYTES + 1
 MOST_POINTS = 30
 
 # The byte is (mark << 3) | form. The mark is 0, the point at which the stage is truncated, or says that all are listed.
 _MARK_SHIFT, _LISTED = 3, MOST_POINTS + 1
+_PREVIEW_FORMS = dict(enumerate(PREVIEWS, 5))  # These are cuts too.
 
 
 class Form(enum.IntEnum):
@@ -52,7 +53,9 @@ class Section:
     def parse(cls, data: bytes, stage: Stage[Any]) -> "Section":
         mark, number = divmod(data[TAG_BYTES], 1 << _MARK_SHIFT) if len(data) >= HEAD_BYTES else (0, -1)
         is_listed = bool(stage.points) and mark == _LISTED and number in (Form.MEASURED, Form.CUT)
-        if number == Form.CUT and 0 < mark <= len(stage.points):
+        if not mark and _PREVIEW_FORMS.get(number) in stage.previews:
+            stage, number = replace(stage, reduction=PREVIEWS[_PREVIEW_FORMS[number]]), Form.CUT
+        elif number == Form.CUT and 0 < mark <= len(stage.points):
             stage = stage.until(mark)
         elif number not in list(Form) or (mark and not is_listed):
             raise DamagedError(f"the stage {stage.offer!r} is malformed")
@@ -72,7 +75,8 @@ class Section:
     def encode(self) -> bytes:
         size = varint(self.cut_bytes) if self.form == Form.MEASURED else b""
         mark = _LISTED if self.points else self.stage.truncated[1] if self.stage.truncated else 0
-        head = bytes([(mark << _MARK_SHIFT) | self.form])
+        form = next((number for number, name in _PREVIEW_FORMS.items() if name == self.stage.preview), self.form)
+        head = bytes([(mark << _MARK_SHIFT) | form])
         return b"".join([self.tag, head, self._listing, size, self.coded, self.ciphertext])
 
     def measured(self, lengths: bytes, cut_bytes: int, points: tuple[TruncationPoint, ...] = ()) -> "Section":
@@ -81,8 +85,16 @@ class Section:
             return Section(self.stage, self.tag, Form.RAW, self.ciphertext)
         return Section(self.stage, self.tag, Form.MEASURED, self.ciphertext, lengths, cut_bytes, points)
 
-    def without_points(self) -> "Section":
-        return replace(self, points=())
+    def ending(self, offer: str = "") -> "Section":
+        """Drop the truncation points, and show the stage as the preview that `offer` names, or else as it is."""
+        reduction = (
+            PREVIEWS[offer] if offer in self.stage.previews else 1 if self.stage.previews else self.stage.reduction
+        )
+        return replace(self, stage=replace(self.stage, reduction=reduction), points=())
+
+    @property
+    def previews(self) -> tuple[str, ...]:
+        return self.stage.previews if self.form in (Form.MEASURED, Form.CUT) else ()
 
     @property
     def _listing(self) -> bytes:

@@ -12,12 +12,11 @@ from typing import Any, NamedTuple, Self
 
 from blindpress.container.page import Geometry
 from blindpress.errors import DamagedError
-from blindpress.schemes.layered.layout import Layout, Pass, Stage
+from blindpress.schemes.layered.layout import PREVIEWS, Layout, Pass, Stage
 
 BANDS = [range(*span) for span in pairwise((0, 1, 3, 6, 10, 15, 21, 28, 36, 43, 49, 56, 64))]
 """Runs of the zigzag order: the first ten antidiagonals of a block, and the rest in two."""
 WIDEST_BAND = 8
-PREVIEWS = {"eighth": 8, "quarter": 4, "half": 2}
 MOST_LAYERS = 4
 """After the first."""
 

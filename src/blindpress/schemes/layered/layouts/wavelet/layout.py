@@ -9,7 +9,7 @@ from typing import Any, Self
 
 from blindpress.container.page import Geometry
 from blindpress.errors import DamagedError
-from blindpress.schemes.layered.layout import Layout, Parts, Pass, Stage
+from blindpress.schemes.layered.layout import PREVIEWS, Layout, Parts, Pass, Stage
 from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE, Band, bands, level_count
 from blindpress.schemes.layered.sections import MOST_POINTS
 
@@ -18,6 +18,7 @@ COSETS = ((0, 8, 2, 10), (12, 4, 14, 6), (3, 11, 1, 9), (15, 7, 13, 5))
 COSET_COUNT = 16
 
 _MOST_BYTES = 1024
+_PREVIEW_BITS = 5  # A preview waits until the steps, over its reduction, are this many bits below white.
 HEADROOM = 5  # No coefficient takes more bits than a sample and these.
 _SHORTEST_CODEWORD, _LONGEST_CODEWORD = 1 << 15, 1 << 16
 _PLACES = {coset: (row, column) for row, cosets in enumerate(COSETS) for column, coset in enumerate(cosets)}
@@ -175,6 +176,10 @@ class WaveletLayout(Layout):
             else:
                 stages.append(Stage(offer_name(number), 1, self.passes[start:count], tuple(points)))
                 points, start = [], count
+        for name, reduction in PREVIEWS.items() if stages else ():
+            enough = STEPS_PER_OCTAVE * (self.geometry.depth - _PREVIEW_BITS + reduction.bit_length() - 1)
+            at = next((at for at, stage in enumerate(stages) if stage.passes[-1].quantiser <= enough), -1)
+            stages[at] = replace(stages[at], previews=(*stages[at].previews, name))
         return [*stages, Stage("exact", 1, self.passes[start:], tuple(points))]
 
 

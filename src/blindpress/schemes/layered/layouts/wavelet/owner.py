@@ -18,6 +18,7 @@ from blindpress.schemes.layered.blocks import Blocks, Lengths
 from blindpress.schemes.layered.cipher import Cipher
 from blindpress.schemes.layered.decoder import PageDecoder
 from blindpress.schemes.layered.layout import Stage
+from blindpress.schemes.layered.layouts.wavelet.bands import colour_count
 from blindpress.schemes.layered.layouts.wavelet.coefficients import Coefficients
 from blindpress.schemes.layered.layouts.wavelet.layout import Mark, Refinement, WaveletLayout
 from blindpress.schemes.layered.layouts.wavelet.model import WaveletModel
@@ -28,10 +29,11 @@ from blindpress.schemes.layered.plan import Plan
 from blindpress.schemes.layered.sections import MOST_POINTS, Section
 from blindpress.schemes.layered.settings import AnyGeneration
 
-_LOWEST_BPP, _HIGHEST_BPP = 0.06, 3
+_LOWEST_BPP, _DENSE_BPP = 0.06, 3
+_DENSE_STRIDE, _SPARSE_STRIDE = 1 / 28, 1 / 8
 _STAGE_RATIO, _LEAST_STAGE_BYTES = 1.5, 1500
-_ROUNDING_ERROR = 0.35  # What the integer transforms add to the mean squared error of a lossy picture.
-_NEARLY_EXACT = 0.1  # No lossy offer is worth listing with a smaller mean squared error.
+_ROUNDING_ERROR = 0.3  # What the integer transforms add to the mean squared error of a lossy picture.
+_NEARLY_EXACT = 0.01  # The last lossy offer leaves this mean squared error in the coefficients.
 
 
 @dataclass
@@ -78,12 +80,13 @@ def _measure(
     assert isinstance(decoder.model, WaveletModel)
     restorer = Restorer(weights.load(plan.generation.weights), workers)
     errors = np.cumsum([0, *(step.removed for step in steps[:0:-1])])[::-1] / raster.samples.size
+    errors *= colour_count(plan.layout.geometry)  # An error in one transformed channel reaches every colour.
     peak, spacing, measured, marks = 2**raster.depth - 1, _Spacing(plan.layout.geometry.pixels), [], []
-    for step, error in zip(steps, errors, strict=True):
+    last = np.count_nonzero(errors > _NEARLY_EXACT) - 1
+    for number, (step, error) in enumerate(zip(steps, errors, strict=True)):
         measured.append(decoder.measure(step.stage, step.plaintext))
-        marks.append(spacing.mark(measured[-1]) if error > _NEARLY_EXACT else Mark.NOTHING)
-        squared_error = error + min(error, _ROUNDING_ERROR)
-        if marks[-1] and qualities.add(10 * math.log10(peak**2 / squared_error), is_last=spacing.is_finished):
+        marks.append(spacing.mark(measured[-1], is_last=number == last) if number <= last else Mark.NOTHING)
+        if marks[-1] and qualities.add(10 * math.log10(peak**2 / (error + _ROUNDING_ERROR)), is_last=number == last):
             picture = restorer.picture(decoder.model.context, step.stage.passes[0].quantiser)
             qualities.check(psnr_db(picture, raster.samples, peak))
     return measured, tuple(marks), qualities
@@ -94,21 +97,19 @@ class _Spacing:
 
     A budget that ends between two offers wastes half their distance, and each costs the exact file 20 bytes. The end
     of a stage costs every file 30, but stays on offer in a lossy file.
+    Few ask for over 3 bpp, so there they are further apart.
     """
 
     def __init__(self, pixels: int) -> None:
         self._bytes_per_bpp = pixels / 8
         self._size = self._offered = self._ended = self._points = 0
 
-    @property
-    def is_finished(self) -> bool:
-        return self._offered >= _HIGHEST_BPP * self._bytes_per_bpp
-
-    def mark(self, lengths: Lengths) -> Mark:
+    def mark(self, lengths: Lengths, *, is_last: bool) -> Mark:
         self._size += lengths.cut_bytes
-        stride = max(4 * math.sqrt(self._offered), self._offered / 28, 100)
+        share = _DENSE_STRIDE if self._offered < _DENSE_BPP * self._bytes_per_bpp else _SPARSE_STRIDE
+        stride = max(4 * math.sqrt(self._offered), share * self._offered, 100)
         due = max(self._offered + stride, _LOWEST_BPP * self._bytes_per_bpp)
-        if self.is_finished or self._size + lengths.cut_bytes / 2 < due:
+        if self._size + lengths.cut_bytes / 2 < due and not (is_last and self._offered):
             return Mark.NOTHING
         self._offered = self._size
         next_end = max(_STAGE_RATIO * self._ended, self._ended + _LEAST_STAGE_BYTES)

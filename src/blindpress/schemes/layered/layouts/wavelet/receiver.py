@@ -18,5 +18,8 @@ def restore(reader: Reader[WaveletLayout]) -> Restored:
         for current, values, slots in reader.passes():
             intervals.take(current, take(values, slots))
     restorer, last = Restorer(weights.load(reader.plan.generation.weights), reader.workers), reader.stages[-1]
-    samples = restorer.picture(intervals, last.passes[-1].quantiser)
-    return Restored(samples, last.offer, exact=last.offer == "exact", verified=True)
+    samples = restorer.picture(intervals, last.passes[-1].quantiser, last.reduction.bit_length() - 1)
+    offer, is_preview = last.preview or last.offer, bool(last.preview)
+    return Restored(
+        samples, offer, offer == "exact", verified=True, reduction=last.reduction, needs_reducing=is_preview
+    )

@@ -44,12 +44,15 @@ class Restorer:
         self._layers = [np.stack([pair_rows(row) for row in layer]) for layer in weights.layers(NETWORK)]
         self._workers = workers
 
-    def picture(self, intervals: Intervals, quantiser: int) -> NDArray[Any]:
-        """Return the samples of a page whose passes have reached `quantiser`. They are exact if every interval is."""
+    def picture(self, intervals: Intervals, quantiser: int, finest: int = 0) -> NDArray[Any]:
+        """Return the samples of a page whose passes have reached `quantiser`. They are exact if every interval is.
+
+        Levels below the `finest` are not filtered, which a picture that is to be reduced does not need.
+        """
         geometry, colours = intervals.geometry, colour_count(intervals.geometry)
         samples = np.empty((geometry.height, geometry.width, geometry.channels), sample_type(2**geometry.depth - 1))
         for channels in filter(None, (range(colours), range(colours, geometry.channels))):
-            planes, fraction_bits = self._build(intervals, channels, quantiser)
+            planes, fraction_bits = self._build(intervals, channels, quantiser, finest)
             for rows in strips(samples):
                 strip = planes[:, rows]
                 if len(channels) == 3:
@@ -76,7 +79,7 @@ class Restorer:
         self._workers.map(filter_tile, list(itertools.product(*(range(0, side, _TILE) for side in planes.shape[1:]))))
         return filtered
 
-    def _build(self, intervals: Intervals, channels: range, quantiser: int) -> tuple[Planes, int]:
+    def _build(self, intervals: Intervals, channels: range, quantiser: int, finest: int) -> tuple[Planes, int]:
         """Return the planes of some channels at full size, and how many of their bits are fractions.
 
         As far down as all is known, the owner's rounding is undone exactly. Beyond, it would only add noise.
@@ -92,7 +95,7 @@ class Restorer:
                 plane >>= FRACTION_BITS * is_exact
                 transform.synthesise(plane)
                 plane <<= FRACTION_BITS * is_exact
-            if level < FILTERED_LEVELS and not all(exact):
+            if finest <= level < FILTERED_LEVELS and not all(exact):
                 steps = _steps(quantiser - ALPHA_STEPS * bool(channels.start), level, len(channels))
                 filtered = self.filter(planes, cells, level, steps)
                 for index in np.flatnonzero(exact):
