@@ -97,6 +97,8 @@ class Keeper:
             try:
                 if reason := _why_not_recoded(source.account(), keep_bytes):
                     return reason
+                if self._settings.offers == "exact" and original.size <= _FRAMING_BYTES:
+                    return _NO_GAIN
                 _add_pages(draft, meter, source)
             except Error as error:
                 return _unreadable(error)
