@@ -57,7 +57,11 @@ def test_the_pad_shows_nothing(key):
 def test_every_figure_is_drawn_from_stand_ins(tmp_path, caplog):
     caplog.set_level("INFO", "blindpress")
     report = deepnc.run(None, tmp_path, 1)
-    assert [figure.picture.stem for figure in report.figures] == [*(f"figure{n}" for n in range(3, 7)), "pad", "views"]
+    stems = ["figure3", "figure4", "networks", "figure5", "figure6", "pad", "views"]
+    assert [figure.picture.stem for figure in report.figures] == stems
+    with (tmp_path / "networks.csv").open() as file:
+        quiet = {row["curve"]: float(row["psnr_db"]) for row in csv.DictReader(file) if row["variance"] == "0.0"}
+    assert 0 < abs(quiet["Bob, DnCNN and VDSR"] - quiet["Bob, our networks"]) < 1.5
     for figure in report.figures:
         with Image.open(figure.picture) as picture:
             assert picture.width > 300

@@ -36,7 +36,7 @@ def convolution(path, kernel, size=("height", "width"), **metadata):
 
 def test_the_weights_total_under_ten_megabytes():
     sizes = [path.stat().st_size for path in MODELS.glob("*.onnx")]
-    assert len(sizes) == 3
+    assert len(sizes) == 5
     assert sum(sizes) < 10e6
 
 
@@ -47,12 +47,13 @@ def test_reducing_and_enlarging_keep_the_grid(scale):
     np.testing.assert_allclose(back[40:60, 40:70], ramp[40:60, 40:70], atol=0.02)
 
 
-@pytest.mark.parametrize("scale", [2, 3, 4])
-def test_upscaling_beats_bicubic(scale):
+@pytest.mark.parametrize(("scale", "name"), [(2, "upscale"), (3, "upscale"), (4, "upscale"), (4, "vdsr")])
+def test_upscaling_beats_bicubic(scale, name):
     drawing = (samples.document(240, 240)[..., None] * np.array([200, 160, 120]) + 30).astype(np.uint8)[156:]
     small = bicubic.reduce(drawing, scale) / 255
     smooth = bicubic.enlarge(small, scale)
-    assert psnr_db(drawing / 255, upscale(small, scale), 1) > psnr_db(drawing / 255, smooth, 1) + 1
+    large = upscale(small, scale, model=Network.shipped(name))
+    assert psnr_db(drawing / 255, large, 1) > psnr_db(drawing / 255, smooth, 1) + 1
 
 
 @pytest.mark.parametrize("picture", [GREY, COLOUR], ids=["grey", "colour"])
@@ -61,6 +62,13 @@ def test_noise_is_measured_and_removed(picture, sigma, gain_db):
     noisy = with_noise(picture, sigma)
     assert estimate_sigma(noisy) == pytest.approx(sigma, rel=0.08)
     assert psnr_db(picture / 255, denoise(noisy), 1) > psnr_db(picture / 255, noisy, 1) + gain_db
+
+
+@pytest.mark.parametrize(("sigma", "gain_db"), [(0.02, 3), (0.1, 8), (0.45, 15)])
+def test_dncnn_serves_any_noise_though_it_knows_one(sigma, gain_db):
+    noisy = with_noise(GREY, sigma)
+    clean = denoise(noisy, model=Network.shipped("dncnn"))
+    assert psnr_db(GREY / 255, clean, 1) > psnr_db(GREY / 255, noisy, 1) + gain_db
 
 
 def test_a_picture_without_noise_is_left_alone():

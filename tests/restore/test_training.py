@@ -34,12 +34,33 @@ for name, task in TASKS.items():
     assert losses[-1] < losses[0], name
     export(network, folder / "network.onnx")
     expected = network(as_batch([planes]))[0].permute(1, 2, 0).detach()
-    np.testing.assert_allclose(Network(folder / "network.onnx")(planes), expected, atol=1e-4)
+    np.testing.assert_allclose(Network(folder / "network.onnx")(planes), expected, atol=2e-3)  # Weights are halved.
     print(name, sum(weight.numel() for weight in network.parameters() if weight.ndim == 4))
 """
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the 'train' extra")
+WINOGRAD = """
+import torch
+
+from training.restore.winograd import Convolution
+
+torch.manual_seed(0)
+layer, features, errors = Convolution(16, 24), torch.randn(2, 16, 8, 12, requires_grad=True), torch.randn(2, 24, 8, 12)
+found = []
+for is_training in True, False:
+    outputs = layer.train(is_training)(features)
+    print(outputs.grad_fn.name())
+    found.append([outputs, *torch.autograd.grad(outputs, [features, layer.weight, layer.bias], errors)])
+torch.testing.assert_close(*found, atol=1e-3, rtol=0)
+"""
+
+pytestmark = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs the 'train' extra")
+
+
+def test_winograd_gives_the_outputs_and_gradients_of_a_plain_convolution():
+    assert run_python(WINOGRAD, cwd=Path(__file__).parents[2]).split() == ["_WinogradBackward", "ConvolutionBackward0"]
+
+
 def test_every_network_learns_and_exports_as_it_is(tmp_path):
     for name in "colour", "grey":
         (tmp_path / name).mkdir()

@@ -1,6 +1,5 @@
 """Fitting one network in floating point, and rounding it to the integers that ship."""
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -12,8 +11,10 @@ from blindpress.schemes.layered.layouts.jpeg import densities
 from blindpress.schemes.layered.layouts.jpeg.features import INPUTS, SHARED_INPUTS
 from blindpress.schemes.layered.layouts.jpeg.layout import WIDEST_BAND
 from blindpress.schemes.layered.nn.fixed import ONE
-from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS
+from blindpress.schemes.layered.nn.network import OUTPUTS
 from training.jpeg.tables import TAIL
+from training.layered.fitting import rounded, untrained
+from training.muon import Muon
 
 _BATCH = 2048
 _SHAPES = -densities.LOGISTIC / 2, (densities.SHAPES - 1 - densities.LOGISTIC) / 2
@@ -34,15 +35,10 @@ def code_length(outputs: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def fit(examples: NDArray, frequencies: int, hidden: Sequence[int], steps: int) -> list[NDArray[np.int16]]:
-    """Train a network: Muon for the hidden layers and Adam for the last, both decaying to zero.
-
-    PyTorch's own Muon works in bfloat16, which is many times slower on a processor that lacks it.
-    """
-    widths, random = [INPUTS, *hidden, 4 * frequencies], np.random.default_rng(0)
-    layers = [torch.randn(before, after) / before**0.5 for before, after in itertools.pairwise(widths)]
-    layers[-1] *= 0.1
-    *body, head = (layer.requires_grad_() for layer in layers)
-    adam, momenta = torch.optim.Adam([head], betas=(0.9, 0.99), fused=True), [torch.zeros_like(each) for each in body]
+    """Train a network, at rates that decay to zero."""
+    *body, head = untrained(INPUTS, hidden)
+    head, random = head[:, : 4 * frequencies].clone().requires_grad_(), np.random.default_rng(0)
+    muon = Muon([layer.requires_grad_() for layer in body], [head], 0.02, 0.004)
     examples, recent = examples.take(random.permutation(len(examples))), 0.0
     inputs = torch.from_numpy(examples["inputs"].copy())
     targets = torch.from_numpy(examples["targets"][:, :, :frequencies].transpose(1, 2, 0).copy())
@@ -54,26 +50,9 @@ def fit(examples: NDArray, frequencies: int, hidden: Sequence[int], steps: int) 
         for layer in body:
             signal = (signal @ layer).relu_()
         bits, penalty = code_length((head.T @ signal.T).unflatten(0, (4, -1)), targets[..., batch].float())
-        *gradients, head.grad = torch.autograd.grad(bits + penalty, layers)
-        pace = min(1, (step + 1) / 50) * (1 - step / steps)
-        adam.param_groups[0]["lr"] = 0.004 * pace
-        adam.step()
-        with torch.no_grad():
-            for layer, gradient, momentum in zip(body, gradients, momenta, strict=True):
-                direction = _orthogonal(gradient.lerp(momentum.lerp_(gradient, 0.07), 0.93))
-                layer.mul_(1 - 0.0006 * pace).sub_(direction, alpha=0.02 * pace)
+        (bits + penalty).backward()
+        muon.step(min(1, (step + 1) / 50) * (1 - step / steps))
         recent += (bits.item() - recent) / min(step + 1, 300)
     print(f"{len(inputs):,} examples, {recent:.4f} bits each", flush=True)
     padded = torch.nn.functional.pad(head.unflatten(1, (4, -1)), (0, OUTPUTS // 4 - frequencies)).flatten(1)
-    return [(each.detach() * 2**WEIGHT_BITS).round().clamp(-32767, 32767).short().numpy() for each in (*body, padded)]
-
-
-def _orthogonal(matrix: Tensor) -> Tensor:
-    """Bring the singular values of a tall matrix, or a wide one, near to 1 by Newton-Schulz steps (Jordan, 2024)."""
-    if len(matrix) < matrix.shape[1]:
-        return _orthogonal(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
-    for _ in range(4):
-        gram = matrix.T @ matrix
-        matrix = torch.addmm(matrix, matrix, torch.addmm(gram, gram, gram, beta=-4.775, alpha=2.0315), beta=3.4445)
-    return matrix
+    return rounded([*body, padded])

@@ -14,6 +14,7 @@ from torch.nn import functional
 from blindpress.schemes.layered.nn import mixture
 from blindpress.schemes.layered.nn.fixed import ONE
 from blindpress.schemes.layered.nn.network import OUTPUTS, WEIGHT_BITS
+from training.muon import Muon
 
 Loss = Callable[[Tensor, Tensor], Tensor]
 _BATCH = 4096
@@ -54,39 +55,34 @@ def resume(folder: Path, network: str, train: Callable[[], list[NDArray[np.int16
     if not checkpoint.exists():
         print(folder.name, network, end=": ", flush=True)
         folder.mkdir(parents=True, exist_ok=True)
-        torch.manual_seed(0)
         np.savez(checkpoint, **{f"{network}.{depth}": layer for depth, layer in enumerate(train())})
     return dict(np.load(checkpoint))
 
 
-def fit(inputs: NDArray, targets: NDArray, hidden: Sequence[int], loss_of: Loss, steps: int) -> list[NDArray[np.int16]]:
-    """Train a network on shuffled examples: Muon for the hidden layers, Adam for the last, both decaying to zero."""
-    widths = [inputs.shape[1], *hidden, OUTPUTS]
-    layers = [torch.randn(before, after) / before**0.5 for before, after in itertools.pairwise(widths)]
-    layers[-1] *= 0.1
-    for layer in layers:
-        layer.requires_grad_()
-    muon = torch.optim.Muon(layers[:-1], weight_decay=0.02, momentum=0.93, ns_steps=4)
-    adam = torch.optim.Adam(layers[-1:], betas=(0.9, 0.99), fused=True)
+def untrained(inputs: int, hidden: Sequence[int]) -> list[Tensor]:
+    layers = [torch.randn(*shape) / shape[0] ** 0.5 for shape in itertools.pairwise([inputs, *hidden, OUTPUTS])]
+    return [*layers[:-1], 0.1 * layers[-1]]
+
+
+def rounded(layers: Sequence[Tensor]) -> list[NDArray[np.int16]]:
+    return [(layer.detach() * 2**WEIGHT_BITS).round().clamp(-32767, 32767).short().numpy() for layer in layers]
+
+
+def fit(inputs: NDArray, targets: NDArray, layers: list[Tensor], loss_of: Loss, steps: int) -> list[NDArray[np.int16]]:
+    """Train a network on shuffled examples, at rates that decay to zero."""
+    *body, head = (layer.requires_grad_() for layer in layers)
+    muon, recent = Muon(body, [head], 0.015, 0.004, decay=0.02), 0.0
     # bfloat16 is several times faster where the processor has it, and many times slower where not.
     precision = torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
-    recent = 0.0
     for step in range(steps):
         start = int(torch.randint(len(inputs) - _BATCH, ()))
         signal = torch.tensor(inputs[start : start + _BATCH]).to(precision)
-        for depth, layer in enumerate(layers[:-1]):
+        for depth, layer in enumerate(body):
             signal = (signal @ (layer if depth else layer / ONE).to(precision)).relu_()
-        outputs = (layers[-1].T[:16].to(precision) @ signal.T).float()
+        outputs = (head.T[:16].to(precision) @ signal.T).float()
         loss = loss_of(outputs, torch.tensor(targets[start : start + _BATCH]).T.contiguous())
-        muon.zero_grad()
-        adam.zero_grad()
         loss.backward()
-        pace = min(1, (step + 1) / 100) * (1 - step / steps)
-        muon.param_groups[0]["lr"], adam.param_groups[0]["lr"] = 0.015 * pace, 0.004 * pace
-        muon.step()
-        adam.step()
-        recent += (loss.item() - recent) / min(step + 1, 300)
+        muon.step(min(1, (step + 1) / 100) * (1 - step / steps))
+        recent += (loss.item() - recent) / min(step + 1, 1000)
     print(f"{len(inputs):,} examples, {recent:.4f} bits each", flush=True)
-    with torch.no_grad():
-        layers[-1][:, 16:] = 0
-        return [(layer * 2**WEIGHT_BITS).round().clamp(-32767, 32767).short().numpy() for layer in layers]
+    return rounded([*body, functional.pad(head[:, :16], (0, OUTPUTS - 16))])

@@ -32,7 +32,7 @@ _SHARES = (0.06, 0.07, 0.07, 0.09)
 _LAST_LOSSY_QUANTISER = 7
 
 
-def arrays(train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
+def arrays(model: str, train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
     """Train every network of the model that has no checkpoint in `folder`."""
     rasters = list(pictures.photographs(train, np.random.default_rng(0)))
 
@@ -43,7 +43,8 @@ def arrays(train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
 
     trained = fitting.resume(folder, restoration.NETWORK, fit_filter)
     for name, inputs, targets in examples(rasters, np.random.default_rng(0)).shuffled():
-        fit = functools.partial(fitting.fit, inputs, targets, _HIDDEN, loss, _STEPS[NETWORKS.index(name)])
+        layers = fitting.untrained(inputs.shape[1], _HIDDEN)
+        fit = functools.partial(fitting.fit, inputs, targets, layers, loss, _STEPS[NETWORKS.index(name)])
         trained |= fitting.resume(folder, name, fit)
     return trained
 

@@ -4,6 +4,7 @@ import argparse
 import io
 from pathlib import Path
 
+import numpy as np
 import onnx
 import torch
 from torch import nn
@@ -25,8 +26,19 @@ def export(network: nn.Module, path: Path) -> None:
         dynamo=False,
     )
     model = onnx.load_from_string(buffer.getvalue())
-    onnx.helper.set_model_props(model, {"margin": str(network.margin), "stride": str(network.stride)})
-    onnx.save(model, path)
+    facts = (name for name in ("margin", "stride", "sigma") if hasattr(network, name))
+    onnx.helper.set_model_props(model, {name: str(getattr(network, name)) for name in facts})
+    onnx.save(_in_half_precision(model), path)
+
+
+def _in_half_precision(model: onnx.ModelProto) -> onnx.ModelProto:
+    """Store the weights in half the room. ONNX Runtime widens them once, as it loads the file."""
+    for weights in model.graph.initializer:
+        if weights.data_type == onnx.TensorProto.FLOAT:
+            name, halves = weights.name, onnx.numpy_helper.to_array(weights).astype(np.float16)
+            weights.CopyFrom(onnx.numpy_helper.from_array(halves, f"{name}.half"))
+            model.graph.node.insert(0, onnx.helper.make_node("Cast", [weights.name], [name], to=onnx.TensorProto.FLOAT))
+    return model
 
 
 if __name__ == "__main__":

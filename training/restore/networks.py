@@ -10,13 +10,14 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from blindpress.restore import bicubic
+from training.restore.winograd import Convolution
 
 # Centres and stretches the input to about unit variance. The residual is shrunk by as much.
 GAIN = 4.0
 
 
 def convolution(inputs: int, outputs: int) -> nn.Conv2d:
-    return nn.Conv2d(inputs, outputs, 3, padding=1)
+    return Convolution(inputs, outputs)
 
 
 def zeroed(layer: nn.Conv2d) -> nn.Conv2d:
@@ -72,16 +73,16 @@ class Upscaler(nn.Module):
 class Denoiser(nn.Module):
     """A grey U-Net at a half and a quarter of the size, told the noise level as FFDNet is (Zhang et al., 2018)."""
 
-    inputs, stride, margin = 2, 4, 36
+    inputs, stride, margin = 2, 4, 76
 
     def __init__(self) -> None:
         super().__init__()
         self.head = nn.Conv2d(self.inputs, 48, 6, stride=2, padding=2)
-        self.encoder = blocks(48, 1)
+        self.encoder = blocks(48, 3)
         self.coarse = nn.Sequential(
-            nn.Conv2d(48, 64, 2, stride=2), blocks(64, 2), nn.Conv2d(64, 4 * 48, 1), nn.PixelShuffle(2)
+            nn.Conv2d(48, 64, 2, stride=2), blocks(64, 5), nn.Conv2d(64, 4 * 48, 1), nn.PixelShuffle(2)
         )
-        self.decoder = blocks(48, 2)
+        self.decoder = blocks(48, 4)
         self.tail = zeroed(convolution(48, 4))
 
     def forward(self, planes: Tensor) -> Tensor:

@@ -1,41 +1,48 @@
-"""VDSR and DnCNN as their papers define them: the networks of Deep-NC, and the peers of the speed benchmark."""
+"""VDSR (Kim, Lee and Lee, CVPR 2016) and DnCNN (Zhang et al., IEEE TIP 2017): the networks of Deep-NC.
 
+Once DnCNN's batch normalisation is folded into its convolutions, they differ only in depth. They are trained in that
+form, from near the identity, and the first layer repeats the picture's edge rather than padding it with black.
+"""
+
+import torch
 from torch import Tensor, nn
+from torch.nn import functional
 
-from training.restore.networks import convolution
+from training.restore.networks import GAIN, convolution, zeroed
 
 WIDTH = 64
 
 
-class VDSR(nn.Module):
-    """Twenty layers that correct a bicubic enlargement of the luma (Kim, Lee and Lee, CVPR 2016)."""
+class Plain(nn.Module):
+    """A stack of `margin` convolutions that corrects a grey picture. Detail is `sharpness` times as quick to learn."""
 
-    inputs, stride, margin = 1, 1, 20
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.head, self.tail = convolution(1, WIDTH), convolution(WIDTH, 1)
-        self.body = nn.Sequential(*(layer for _ in range(18) for layer in (convolution(WIDTH, WIDTH), nn.ReLU(True))))
-        for layer in self.modules():
-            if isinstance(layer, nn.Conv2d):
-                nn.init.kaiming_normal_(layer.weight, nonlinearity="relu")
-                nn.init.zeros_(layer.bias)
-
-    def forward(self, enlarged: Tensor) -> Tensor:
-        return enlarged + self.tail(self.body(self.head(enlarged).relu_()))
-
-
-class DnCNN(nn.Module):
-    """Seventeen layers with batch normalisation that predict the noise (Zhang et al., IEEE TIP 2017)."""
-
-    inputs, stride, margin = 1, 1, 17
+    inputs, stride = 1, 1
+    margin: int
+    sharpness: float
 
     def __init__(self) -> None:
         super().__init__()
-        self.head, self.tail = convolution(1, WIDTH), convolution(WIDTH, 1)
-        self.body = nn.Sequential()
-        for _ in range(15):
-            self.body.extend([nn.Conv2d(WIDTH, WIDTH, 3, padding=1, bias=False), nn.BatchNorm2d(WIDTH), nn.ReLU(True)])
+        self.head, self.tail, self.body = nn.Conv2d(1, WIDTH, 3), zeroed(convolution(WIDTH, 1)), nn.Sequential()
+        nn.init.zeros_(self.head.bias)
+        for _ in range(self.margin - 2):
+            layer = zeroed(convolution(WIDTH, WIDTH))
+            with torch.no_grad():
+                nn.init.dirac_(layer.weight).mul_(0.93).add_(torch.randn_like(layer.weight), alpha=0.015)
+            self.body.extend([layer, nn.ReLU(True)])
 
-    def forward(self, noisy: Tensor) -> Tensor:
-        return noisy - self.tail(self.body(self.head(noisy).relu_()))
+    def forward(self, picture: Tensor) -> Tensor:
+        kernel = self.head.weight + self.sharpness * (self.head.weight - self.head.weight.mean((2, 3), keepdim=True))
+        features = functional.conv2d(functional.pad(picture - 0.5, (1, 1, 1, 1), "replicate"), kernel, self.head.bias)
+        return picture + self.tail(self.body(features.relu_())) * GAIN**-2
+
+
+class VDSR(Plain):
+    """Is given a bicubic enlargement."""
+
+    margin, sharpness = 20, 32
+
+
+class DnCNN(Plain):
+    """Is given noise of one strength."""
+
+    margin, sharpness, sigma = 17, 3, 25 / 255

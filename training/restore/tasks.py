@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 
 import numpy as np
 from numpy.random import Generator
 from torch import nn
 
-from blindpress.restore import bicubic
+from blindpress.restore import Network, bicubic
 from blindpress.restore.bicubic import Floats
 from blindpress.restore.operations import MAX_SIGMA
 from blindpress.schemes.deepnc import pad, phases
@@ -18,7 +18,11 @@ from training.restore.published import VDSR, DnCNN
 
 @dataclass(frozen=True)
 class Task:
-    """A network, and the way from a clean patch of `side` pixels to its input."""
+    """A network, and the way from a clean patch of `side` pixels to its input.
+
+    A `teacher` restores the patch too, given it and that input. Its picture lacks what no network could know, so as a
+    target it makes for far steadier gradients than the truth.
+    """
 
     network: Callable[[], nn.Module]
     degrade: Callable[[Floats, Generator], Floats]
@@ -26,9 +30,10 @@ class Task:
     side: int
     batch: int
     grey_share: float
+    teacher: Callable[[Floats, Floats], Floats] | None = None
 
 
-def reduced(patch: Floats, _: Generator) -> Floats:
+def reduced(patch: Floats, _: Generator | None = None) -> Floats:
     return (bicubic.reduce(patch, 4).clip(0, 1) * 255).round() / 255
 
 
@@ -54,13 +59,24 @@ def blurred(patch: Floats, random: Generator) -> Floats:
 
 
 def noisy_at_25(patch: Floats, random: Generator) -> Floats:
-    return patch + 25 / 255 * random.standard_normal(patch.shape, np.float32)
+    return patch + np.float32(DnCNN.sigma) * random.standard_normal(patch.shape, np.float32)
+
+
+_shipped = cache(partial(Network.shipped, threads=1))
+
+
+def upscaled(patch: Floats, _: Floats) -> Floats:
+    return _shipped("upscale")(reduced(patch).repeat(3, axis=2)).mean(axis=2, keepdims=True)
+
+
+def denoised(_: Floats, planes: Floats) -> Floats:
+    return _shipped("denoise")(np.dstack([planes, np.full_like(planes, DnCNN.sigma)]))
 
 
 TASKS = {
     "upscale": Task(partial(Upscaler, 3), reduced, "RGB", side=160, batch=7, grey_share=0.15),
     "pad": Task(partial(Upscaler, phases.FEATURES), through_pad, "RGB", side=160, batch=7, grey_share=0.12),
-    "denoise": Task(Denoiser, noisy, "L", side=96, batch=8, grey_share=0.4),
-    "vdsr": Task(VDSR, blurred, "L", side=40, batch=64, grey_share=0.4),
-    "dncnn": Task(DnCNN, noisy_at_25, "L", side=40, batch=128, grey_share=0.4),
+    "denoise": Task(Denoiser, noisy, "L", side=96, batch=4, grey_share=0.4),
+    "vdsr": Task(VDSR, blurred, "L", side=48, batch=2, grey_share=0.3, teacher=upscaled),
+    "dncnn": Task(DnCNN, noisy_at_25, "L", side=36, batch=4, grey_share=0.5, teacher=denoised),
 }

@@ -15,6 +15,7 @@ from training.restore.tasks import TASKS
 
 WARM_UP_STEPS = 50
 REPORT_STEPS = 500
+LAST_TRUTH = 0.6  # With a teacher, the truth's share of the target grows from nothing to this.
 
 
 def as_batch(pictures: list[Floats]) -> Tensor:
@@ -22,11 +23,11 @@ def as_batch(pictures: list[Floats]) -> Tensor:
 
 
 def warm_start(network: nn.Module, checkpoint: Path) -> None:
-    """Start from a checkpoint. Any further inputs are at first ignored."""
+    """Start from a checkpoint. Any further inputs are at first ignored, and any further blocks do nothing."""
     weights = torch.load(checkpoint)
     extra = network.inputs - weights["head.weight"].shape[1]
     weights["head.weight"] = nn.functional.pad(weights["head.weight"], (0, 0, 0, 0, 0, extra))
-    network.load_state_dict(weights)
+    network.load_state_dict(network.state_dict() | weights)
 
 
 def train(arguments: argparse.Namespace) -> None:
@@ -39,10 +40,13 @@ def train(arguments: argparse.Namespace) -> None:
     optimiser, losses, began = Optimiser(network), [], time.process_time()
     while (remaining := 1 - (time.process_time() - began) / (60 * arguments.minutes)) > 0:
         clean = [patches.draw() for _ in range(task.batch)]
-        with torch.autocast("cpu", torch.bfloat16, enabled=not arguments.float32):
-            restored = network(as_batch([task.degrade(patch, random) for patch in clean]))
+        planes = [task.degrade(patch, random) for patch in clean]
+        with torch.autocast("cpu", torch.bfloat16, enabled=torch.cpu._is_avx512_bf16_supported()):
+            restored, wanted = network(as_batch(planes)), as_batch(clean)
+        if task.teacher:
+            wanted = as_batch(list(map(task.teacher, clean, planes))).lerp(wanted, LAST_TRUTH * (1 - remaining))
         # The mean of each patch's PSNR, so that faint noise counts as much as strong noise.
-        loss = ((restored - as_batch(clean)).square().mean((1, 2, 3)) + 2e-4).log().mean()
+        loss = ((restored - wanted).square().mean((1, 2, 3)) + 2e-4).log().mean()
         losses.append(loss.item())
         optimiser.step(loss, arguments.rate * min(len(losses) / WARM_UP_STEPS, remaining))
         if len(losses) % REPORT_STEPS == 0:
@@ -61,5 +65,4 @@ if __name__ == "__main__":
     parser.add_argument("--rate", type=float, default=0.01)
     parser.add_argument("--start", type=Path, help="a checkpoint to start from")
     parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--float32", action="store_true", help="for a CPU without bfloat16 instructions")
     train(parser.parse_args())

@@ -28,7 +28,7 @@ class Network:
         An ONNX file with one float32 input and one output, both of shape (1, channels, height, width), with values
         from 0 to 1 and any height and width. The output has 1 or 3 channels. Its metadata may give ``margin``, the
         radius of its receptive field in input pixels (64 otherwise), and ``stride``, of which its input's sides
-        must be multiples (16 otherwise).
+        must be multiples (16 otherwise). A denoiser that knows one strength of noise may give that as ``sigma``.
     threads
         Defaults to every usable core.
 
@@ -50,13 +50,14 @@ class Network:
             _, self.inputs, _, _ = self._input.shape
             metadata = self._session.get_modelmeta().custom_metadata_map
             self.margin, self.stride = int(metadata.get("margin", 64)), int(metadata.get("stride", 16))
-        if not (0 <= self.margin <= 512 and 1 <= self.stride <= 128):
-            raise UsageError(f"{self.name} gives a margin past 0 to 512, or a stride past 1 to 128")
+            self.sigma = float(metadata.get("sigma", 0))
+        if not (0 <= self.margin <= 512 and 1 <= self.stride <= 128 and 0 <= self.sigma <= 1):
+            raise UsageError(f"{self.name} gives a margin past 0 to 512, a stride past 1 to 128 or a sigma past 0 to 1")
         self.outputs, self.scale = self._probe()
 
     @classmethod
     def shipped(cls, name: str, threads: int | None = None) -> Self:
-        """Load ``upscale``, ``denoise`` or ``pad``."""
+        """Load ``upscale``, ``denoise`` or ``pad``, or the published architectures ``vdsr`` and ``dncnn``."""
         return cls(MODELS / f"{name}.onnx", threads)
 
     def __call__(self, planes: Floats) -> Floats:

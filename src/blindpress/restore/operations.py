@@ -22,6 +22,7 @@ MIN_SCALE, MAX_SCALE = 2, 10
 MAX_SIGMA = 0.6
 # The side of a tile, in pixels of a network's output.
 TILE = 768
+_MOST_GAIN = 64
 _GREY = np.float32(0.5)
 # The rows are orthogonal, so white noise stays white (Dabov et al., colour BM3D, 2007).
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3], [0.5, 0, -0.5], [0.25, -0.5, 0.25]], np.float32)
@@ -60,7 +61,7 @@ def denoise(
     if network.scale != 1 or network.inputs - network.outputs not in (0, 1):
         raise UsageError(f"{network.name} is not a denoiser", "give a network that keeps the size and the channels")
     operation = partial(_in_channels, network, network.outputs)
-    if network.inputs > network.outputs:
+    if network.inputs > network.outputs or network.sigma:
         level = float(estimate_sigma(array) if sigma is None else sigma) / white
         operation = partial(_in_channels, partial(_told, network, level), network.outputs)
         if network.outputs < channels:
@@ -145,12 +146,13 @@ def _load(model: Model, default: str, threads: int | None) -> Network:
 
 
 def _told(network: Network, sigma: float, tile: Floats) -> Floats:
-    """Give a network the noise level. A picture with more noise than it knows is dimmed, and brightened after."""
-    if sigma > MAX_SIGMA:
-        dimming = np.float32(MAX_SIGMA / sigma)
-        return (_told(network, MAX_SIGMA, (tile - _GREY) * dimming + _GREY) - _GREY) / dimming + _GREY
+    """Give a network the noise level, if it takes one. The contrast is changed, and back, to suit what it knows."""
+    known = network.sigma or min(sigma, MAX_SIGMA)
+    if known != sigma:
+        gain = np.float32(known / max(sigma, known / _MOST_GAIN))
+        return (_told(network, known, (tile - _GREY) * gain + _GREY) - _GREY) / gain + _GREY
     planes = np.full((network.inputs, *tile.shape[:2]), sigma, np.float32).transpose(1, 2, 0)
-    planes[..., :-1] = tile
+    planes[..., : network.outputs] = tile
     return network(planes)
 
 

@@ -18,6 +18,7 @@ from blindpress.schemes.deepnc import references
 
 BOB, EVE = Listener.BOB, Listener.EVE
 MIN_PICTURES, MAX_PICTURES, MAX_SIDE = 4, 20, 768
+_SIDE_FOR_VDSR = 256
 # The pictures and the networks differ from the paper's, so a figure this close counts as reproduced.
 TOLERANCE_DB = 2
 _PRIMER = (
@@ -33,9 +34,13 @@ def run(data: Path | None, output: Path, threads: int | None) -> Report:
     store = _store(data) if data else _stand_ins()
     link = Link(store, threads)
     figures, comparisons = deepnc_figures.draw(link, output), _figures(link) + _trends(link)
+    crops = [middle(picture, _SIDE_FOR_VDSR) for picture in store[-MIN_PICTURES:]]
+    ours, theirs = Link(crops, threads), Link(crops, threads, "dncnn", "vdsr")
+    figures.insert(2, deepnc_figures.compare_networks({"our networks": ours, "DnCNN and VDSR": theirs}, output))
     findings = [
-        f"{len(link.pictures)} pictures were sent, and one more was the reference. Compact networks stand in for DnCNN "
-        f"and VDSR. Eve's alpha is {ALPHA_ERROR} too high; the paper's text gives no figure for her error.",
+        f"{len(link.pictures)} pictures were sent, and one more was the reference. Eve's alpha is {ALPHA_ERROR} too "
+        "high; the paper's text gives no figure for her error.",
+        _networks(ours, theirs),
         f"A figure within {TOLERANCE_DB} dB of the paper's counts as reproduced.",
         _luck_of_a_wrong_alpha(link),
         *_secrecy(link),
@@ -123,6 +128,17 @@ def _trends(link: Link) -> list[Comparison]:
     return [
         Comparison(name, "above 0", f"{min(db):.1f} to {max(db):.1f} dB", min(db) > 0) for name, db in trends.items()
     ]
+
+
+def _networks(ours: Link, theirs: Link) -> str:
+    gains = [ours.score(Trial(BOB, noise)) - theirs.score(Trial(BOB, noise)) for noise in VARIANCES]
+    leads = [theirs.score(Trial(BOB, noise)) - theirs.score(Trial(EVE, noise)) for noise in (0.1, 0.2)]
+    return (
+        "DnCNN and VDSR are many times slower than our compact networks, which stand in for them in every figure but "
+        f"one. There, on crops of {len(ours.pictures)} pictures, ours give Bob {min(gains):+.1f} to {max(gains):+.1f} "
+        f"dB over the paper's. With the paper's, his lead at variance 0.1 and 0.2 is {leads[0]:.1f} and "
+        f"{leads[1]:.1f} dB, where the paper has 3 and 2."
+    )
 
 
 def _luck_of_a_wrong_alpha(link: Link) -> str:

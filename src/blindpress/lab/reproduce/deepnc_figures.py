@@ -23,20 +23,33 @@ _AXES: dict[str, tuple[str, Sequence[Any]]] = {
 }
 
 
+def _chart(
+    output: Path, name: str, caption: str, curves: Mapping[str, tuple[Link, Trial]], axis: str = "variance"
+) -> Figure:
+    label, points = _AXES[axis]
+    cases = [(curve, link, replace(trial, **{axis: at})) for curve, (link, trial) in curves.items() for at in points]
+    rows = [
+        {"curve": curve, **asdict(trial), "psnr_db": round(link.score(trial), 3)}
+        for curve, link, trial in announced(cases, name)
+    ]
+    figure = Figure(caption, output / f"{name}.png", output / f"{name}.csv")
+    lines = {curve: (points, [row["psnr_db"] for row in rows if row["curve"] == curve]) for curve in curves}
+    charts.save_chart(figure.picture, lines, xlabel=label, ylabel="PSNR, dB")
+    charts.save_table(output / f"{name}.csv", rows)
+    return figure
+
+
+def compare_networks(links: Mapping[str, Link], output: Path) -> Figure:
+    """Draw Figure 4 for each of some links, which have the same pictures and other networks."""
+    curves = {f"{who}, {name}": (link, Trial(who)) for who in PAIR for name, link in links.items()}
+    return _chart(output, "networks", "Figure 4 on small crops, with the paper's networks beside ours.", curves)
+
+
 def draw(link: Link, output: Path) -> list[Figure]:
-    """Write every figure into `output`."""
+    """Write every figure of one link into `output`."""
 
     def chart(name: str, caption: str, curves: Mapping[str, Trial], axis: str = "variance") -> Figure:
-        label, points = _AXES[axis]
-        trials = {name: [replace(trial, **{axis: point}) for point in points] for name, trial in curves.items()}
-        for trial in announced([trial for row in trials.values() for trial in row], name):
-            link.score(trial)
-        figure = Figure(caption, output / f"{name}.png", output / f"{name}.csv")
-        lines = {name: (points, [link.score(trial) for trial in row]) for name, row in trials.items()}
-        charts.save_chart(figure.picture, lines, xlabel=label, ylabel="PSNR, dB")
-        rows = [{**asdict(trial), "psnr_db": round(link.score(trial), 3)} for row in trials.values() for trial in row]
-        charts.save_table(output / f"{name}.csv", rows)
-        return figure
+        return _chart(output, name, caption, {curve: (link, trial) for curve, trial in curves.items()}, axis)
 
     def by_upscaler(listeners: Sequence[Listener]) -> dict[str, Trial]:
         return {f"{who}, {upscaler}": Trial(who, upscaler=upscaler) for who in listeners for upscaler in UPSCALERS}

@@ -22,6 +22,7 @@ Picture = NDArray[np.uint8]
 
 # Epsilon in equation (6), to which the paper's text gives no value.
 ALPHA_ERROR = 0.1
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Listener(StrEnum):
@@ -45,11 +46,17 @@ class Trial:
 
 
 class Link:
-    """Sends each picture of a `store` of four or more but the last, which is the reference, as in the paper."""
+    """Sends each picture of a `store` of four or more but the last, which is the reference, as in the paper.
 
-    def __init__(self, store: Sequence[Picture], threads: int | None) -> None:
+    The mix is restored by the shipped networks that are named, of which a grey one enlarges only the luma.
+    """
+
+    def __init__(
+        self, store: Sequence[Picture], threads: int | None, denoiser: str = "denoise", upscaler: str = "upscale"
+    ) -> None:
         self.store, self.pictures = store, store[:-1]
-        self._networks = {name: Network.shipped(name, threads) for name in ("upscale", "denoise", "pad")}
+        names = {"denoise": denoiser, "upscale": upscaler, "pad": "pad"}
+        self._networks = {role: Network.shipped(name, threads) for role, name in names.items()}
         self._small = functools.cache(lambda index, scale: shrink(store[index], scale))
         self._received = functools.cache(self._send_mix)
         self._scores: dict[Trial, float] = {}
@@ -86,7 +93,14 @@ class Link:
         small = mix.unmix(denoised, mix.fit_reference(reference, denoised.shape), alpha)
         if trial.upscaler == "bicubic":
             return from_unit(bicubic.enlarge(small, trial.scale))[:height, :width]
-        return upscale(from_unit(small), trial.scale, model=self._networks["upscale"])[:height, :width]
+        return self._enlarge(from_unit(small), trial.scale)[:height, :width]
+
+    def _enlarge(self, small: Picture, scale: int) -> Picture:
+        if (network := self._networks["upscale"]).inputs == 3:
+            return upscale(small, scale, model=network)
+        smooth = bicubic.enlarge(small, scale) / 255
+        luma = upscale(small @ _LUMA / 255, scale, model=network)
+        return from_unit(smooth + (luma - smooth @ _LUMA)[..., None])
 
     def _beliefs(self, index: int, trial: Trial) -> tuple[Picture, float]:
         if trial.listener == Listener.EVE_SEARCHING:
