@@ -53,8 +53,8 @@ def weakened(relay, kind, **settings):
     return relay
 
 
-def form(amount):
-    page = Image.fromarray(samples.document(600, 800))
+def form(amount, height):
+    page = Image.fromarray(samples.document(height, 800))
     ImageDraw.Draw(page).text((600, 30), amount, 0, ImageFont.load_default(16))
     return np.asarray(page).view(np.uint8) > 0
 
@@ -75,10 +75,14 @@ def likeness(first, second):
     return len(places[0] & places[1]) / len(places[0] | places[1])
 
 
-@pytest.mark.parametrize(("kind", "is_safe"), [(PageSecrets, True), (PublicShuffle, False)])
-def test_lengths_of_one_page_are_no_more_alike_than_with_one_character_changed(kind, is_safe):
+@pytest.mark.parametrize(
+    ("kind", "height", "is_safe"),
+    [(PageSecrets, 600, True), (PageSecrets, 1100, True), (PublicShuffle, 600, False)],
+    ids=["secret", "striped", "public"],
+)
+def test_lengths_of_one_page_are_no_more_alike_than_with_one_character_changed(kind, height, is_safe):
     secrets = seeded(kind)
-    pages, changed = ([seal(form(amount), next(secrets)) for _ in range(5)] for amount in ("1,350", "1,850"))
+    pages, changed = ([seal(form(amount, height), next(secrets)) for _ in range(5)] for amount in ("1,350", "1,850"))
     same = [likeness(*pair) for group in (pages, changed) for pair in itertools.combinations(group, 2)]
     different = [likeness(*pair) for pair in itertools.product(pages, changed)]
     advantage = statistics.fmean(same) - statistics.fmean(different)

@@ -4,15 +4,19 @@ import argparse
 import functools
 import io
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from blindpress.schemes.layered import generations
+from blindpress.schemes.layered.layouts.pyramid.documents import context
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Pyramid
 from blindpress.schemes.layered.layouts.pyramid.photographs.model import ROLES
+from blindpress.schemes.layered.layouts.striped.layout import StripedPyramid
 from blindpress.schemes.layered.nn import weights
+from blindpress.schemes.layered.nn.network import WEIGHT_BITS
 from training.layered import examples, fitting, pictures, wavelet
 
 # For each model: the hidden widths of its networks, and their steps. Those of a photograph's later channels may differ.
@@ -24,12 +28,16 @@ RECIPES = {
     "photographs-default": ((128, 64, 32), [24_000, 12_000]),
     "photographs-max": ((320, 192, 96), [21_000, 22_000]),
 }
-MODELS = [*RECIPES, "wavelet"]
+# A model of stripes starts from that of documents. Its steps, for each phase of the stripes and of the coarser levels:
+STRIPES = {"stripes-default": ((16_000, 10_000, 10_000), 3_000), "stripes-max": ((9_000, 6_000, 6_000), 0)}
+MODELS = [*RECIPES, *STRIPES, "wavelet"]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m training.layered", description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds train/bilevel, train/grey and train/colour")
+    parser.add_argument(
+        "data", type=Path, help="the folder that holds train/bilevel, train/books, train/grey and train/colour"
+    )
     parser.add_argument("--models", nargs="+", choices=MODELS, default=MODELS)
     parser.add_argument("--work", type=Path, help="keep finished networks here, and resume from them")
     arguments = parser.parse_args()
@@ -37,7 +45,9 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         for model in arguments.models:
             train, folder = arguments.data / "train", (arguments.work or Path(scratch)) / model
-            ship(model, build(model, train, folder) if model in RECIPES else wavelet.arrays(train, folder))
+            torch.manual_seed(0)
+            recipe = build if model in RECIPES else build_stripes if model in STRIPES else wavelet.arrays
+            ship(model, recipe(model, train, folder))
 
 
 def build(model: str, train: Path, folder: Path) -> dict:
@@ -50,8 +60,29 @@ def build(model: str, train: Path, folder: Path) -> dict:
         watcher, rasters, arrays = examples.PhotoWatcher, pictures.photographs, {"wrapped": fitting.wrapped_logistics()}
         loss = functools.partial(fitting.mixture_loss, logistics=generation.settings.logistics)
     for network, inputs, targets in examples.gather(watcher, generation, rasters(train, random), random).shuffled():
-        fit = functools.partial(fitting.fit, inputs, targets, hidden, loss, steps[network.startswith(ROLES[1:])])
+        layers = fitting.untrained(inputs.shape[1], hidden)
+        fit = functools.partial(fitting.fit, inputs, targets, layers, loss, steps[network.startswith(ROLES[1:])])
         arrays |= fitting.resume(folder, network, fit)
+    return arrays
+
+
+def build_stripes(model: str, train: Path, folder: Path) -> dict:
+    rows, (fine_steps, coarse_steps) = generations.current(model.partition("-")[2]), STRIPES[model]
+    start, generation, random = (
+        weights.load(rows[DocumentPyramid].weights),
+        rows[StripedPyramid],
+        np.random.default_rng(0),
+    )
+    generation = replace(generation, settings=replace(generation.settings, sweeps=0))
+    rasters = (raster for raster in pictures.documents(train, random) if StripedPyramid.takes(raster, "exact"))
+    arrays = dict(start.arrays)
+    for network, inputs, targets in examples.gather(examples.StripedWatcher, generation, rasters, random).shuffled():
+        if steps := fine_steps[int(network[-1])] if network.startswith("stripes") else coarse_steps:
+            first, *rest = start.layers(f"phase{network[-1]}")
+            first = np.pad(first[: context.INPUTS], ((0, inputs.shape[1] - context.INPUTS), (0, 0)))
+            layers = [torch.tensor(layer / 2**WEIGHT_BITS, dtype=torch.float32) for layer in (first, *rest)]
+            fit = functools.partial(fitting.fit, inputs, targets, layers, fitting.bit_loss, steps)
+            arrays |= fitting.resume(folder, network, fit)
     return arrays
 
 

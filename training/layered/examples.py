@@ -16,11 +16,14 @@ from blindpress.native.workers import Workers
 from blindpress.schemes.layered.cipher import Cipher
 from blindpress.schemes.layered.decoder import PageDecoder
 from blindpress.schemes.layered.layout import geometry_of
-from blindpress.schemes.layered.layouts.pyramid.documents.model import DocumentModel, input_count
+from blindpress.schemes.layered.layouts.pyramid.documents import context, matching
+from blindpress.schemes.layered.layouts.pyramid.documents.model import DocumentModel
 from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, Pyramid
 from blindpress.schemes.layered.layouts.pyramid.photographs.context import STATS, SUMMARIES
 from blindpress.schemes.layered.layouts.pyramid.photographs.model import ROLES, PhotoModel, network_name
 from blindpress.schemes.layered.layouts.pyramid.photographs.template import slot_count
+from blindpress.schemes.layered.layouts.striped import dictionary
+from blindpress.schemes.layered.layouts.striped.model import StripedModel
 from blindpress.schemes.layered.nn.batches import pad
 from blindpress.schemes.layered.nn.mixture import CANDIDATES, FORECAST, SCALE
 from blindpress.schemes.layered.nn.network import OUTPUTS
@@ -62,19 +65,30 @@ def _silent(widths: dict[str, int]) -> Weights:
 
 
 class DocumentWatcher(DocumentModel):
-    """Keeps about 120,000 uncertain pixels of a page. The target is 1 for ink."""
+    """Keeps about `kept` uncertain pixels of a page. The target is 1 for ink."""
+
+    kept = 120_000
 
     def __init__(self, layout: Pyramid, generation: AnyGeneration, examples: Examples) -> None:
-        super().__init__(layout, generation, _silent({"phase": input_count(generation.settings)}), Workers(1))
+        coarse = context.INPUTS + (matching.INPUTS if generation.settings.sweeps else 0)
+        widths = {"phase": coarse, "stripes": context.INPUTS + dictionary.INPUTS}
+        super().__init__(layout, generation, _silent(widths), Workers(1))
         self._examples = examples
 
     def learn(self, prediction, values):
         part, uncertain = prediction.part, prediction.sorting.uncertain
-        in_page = 4 * self._classes.active_count << self._pass.level  # Detail crowds together at coarse levels.
-        chosen = uncertain[self._examples.choose(len(uncertain), min(0.3, 120_000 / (in_page + 1)))]
+        in_pass = (
+            self._classes.active_count * (self._layout.geometry.height >> (self._pass.level + 1)) // self._pass.rows
+        )
+        in_page = 4 * in_pass << self._pass.level  # Detail crowds together at coarse levels.
+        chosen = uncertain[self._examples.choose(len(uncertain), min(0.3, self.kept / (in_page + 1)))]
         inked = values[part.places[chosen], None] != self._paper
-        self._examples.add(f"phase{self._pass.phase}", self.describe(part, chosen), inked)
+        self._examples.add(self.network_name(self._pass), self.describe(part, chosen), inked)
         super().learn(prediction, values)
+
+
+class StripedWatcher(DocumentWatcher, StripedModel):
+    kept = 300_000
 
 
 class PhotoWatcher(PhotoModel):
@@ -102,8 +116,11 @@ def gather(watcher: type, generation: AnyGeneration, rasters: Iterable[Raster], 
     examples, generation = Examples(random), replace(generation, adaptation=Adaptation())
     for raster in rasters:
         layout = generation.layout(geometry_of(raster))
-        cipher, model = Cipher(layout.stages, PageSecrets(random.bytes(32))), watcher(layout, generation, examples)
-        decoder = PageDecoder(Plan(generation, layout), cipher.shuffle, Workers(1), model)
+        secrets = PageSecrets(random.bytes(32))
+        cipher, values_of = Cipher(layout.stages, secrets), generation.module("owner").source(raster, layout, secrets)
+        decoder = PageDecoder(
+            Plan(generation, layout), cipher.shuffle, Workers(1), watcher(layout, generation, examples)
+        )
         for stage in layout.stages:
-            decoder.follow(stage, cipher.plaintext(stage, [raster.samples[each.within()] for each in stage.passes]))
+            decoder.follow(stage, cipher.plaintext(stage, map(values_of, stage.passes)))
     return examples

@@ -9,7 +9,7 @@ import matplotlib
 import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
-from PIL import Image, ImageDraw, ImageFont
+from PIL import Image, ImageDraw, ImageFont, ImageSequence
 from scipy.ndimage import gaussian_filter
 
 from blindpress.images.page import Raster
@@ -19,12 +19,15 @@ _FONT_NAMES = "DejaVuSans DejaVuSerif DejaVuSansMono DejaVuSans-Bold STIXGeneral
 
 
 def documents(train: Path, random: Generator) -> Iterator[Raster]:
-    """Yield each scan as it is and at another resolution, then typeset pages and screened photographs."""
+    """Yield books, each scan as it is and at another resolution, then typeset pages and screened photographs."""
 
     def raster(white: NDArray[np.bool_]) -> Raster:
         white = _turn(white, random) if random.random() < 0.3 else white
         return Raster(np.ascontiguousarray(white ^ (random.random() < 0.05), np.uint8)[..., None], 1)
 
+    for path in sorted((train / "books").iterdir()):
+        for page in ImageSequence.Iterator(Image.open(path)):
+            yield raster(np.asarray(page.convert("L")) > 127)
     for path in sorted((train / "bilevel").iterdir()):
         scan = Image.open(path).convert("L")
         yield raster(np.asarray(scan) > 127)

@@ -46,6 +46,9 @@ def _round_trip(source: Any, cuts: tuple[dict[str, Any], ...] = ({},), **options
 def _documents() -> None:
     for effort in _EFFORTS:
         _round_trip(_page(), ({}, {"offer": "rough"}), effort=effort)
+    _round_trip(
+        np.pad(_page(), ((0, 624), (0, 32)), "wrap"), ({"offer": "rough"},)
+    )  # This is large enough for stripes.
 
 
 def _exact_photographs() -> None:

@@ -248,6 +248,7 @@ def _reduction(name: str) -> Any:
 minimum, maximum = _lanewise("min"), _lanewise("max")
 add_saturating, subtract_saturating = _lanewise("add.sat"), _lanewise("sub.sat")
 least, greatest, total = _reduction("{sign}min"), _reduction("{sign}max"), _reduction("add")
+union = _reduction("or")
 
 
 @_function
@@ -262,6 +263,12 @@ def leading_zeros(_: Any, value: Any) -> Any:
         return call(builder, name, values[0].type, *values, cgutils.false_bit)
 
     return value(value), emit
+
+
+@_function
+def popcount(_: Any, vector: Any) -> Any:
+    """Count the set bits of each lane."""
+    return vector(vector), lambda _, builder, __, values: call(builder, "llvm.ctpop.{}", vector.llvm, *values)
 
 
 @_function

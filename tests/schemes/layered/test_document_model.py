@@ -8,7 +8,7 @@ import blindpress as bp
 from blindpress.container.page import Geometry
 from blindpress.lab import samples
 from blindpress.native.workers import Workers
-from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas
+from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, positions_of
 from blindpress.schemes.layered.layouts.pyramid.documents import matching
 from blindpress.schemes.layered.layouts.pyramid.documents.classes import INK, PAPER
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid
@@ -36,7 +36,7 @@ def test_template_matches_predict_pixels_that_they_saw_at_another_parity(period)
     canvas.inside[0, 1::2, ::2] = 0
     finder, inputs = matching.TemplateMatcher(canvas, Workers(1)), np.empty((current.size, matching.INPUTS), np.int16)
     finder.search(current, np.ones(current.size, bool), sweeps=4)
-    finder.describe(canvas.positions(current, np.arange(current.size, dtype=np.uint32)), inputs)
+    finder.describe(positions_of(canvas.grid(current), np.arange(current.size, dtype=np.uint32)), inputs)
 
     truth, around = page[1::2, ::2], gaussian_filter(canvas.inside[0].astype(float), 0.7)[1::2, ::2]
     predicted = np.sign(inputs[:, 64] - inputs[:, 68]).reshape(truth.shape)

@@ -13,6 +13,9 @@ from support import flipped, put_together, run_python, take_apart
 
 import blindpress as bp
 from blindpress.lab import samples
+from blindpress.schemes.layered.layouts.pyramid import owner as pyramid
+from blindpress.schemes.layered.layouts.striped import owner
+from blindpress.schemes.layered.layouts.striped.layout import StripedPyramid
 
 EFFORTS = ["fast", "default", "max"]
 VECTORS, RELEASE = Path(__file__).with_name("vectors"), Path(__file__).parents[2] / "release/0.1.0"
@@ -75,6 +78,27 @@ def test_template_matches_of_pixels_that_are_woken_in_tiles_that_were_not_swept(
     page[151, 20:200] = page[90:190, 101] = False
     page ^= np.random.default_rng(0).random(page.shape) < 0.001
     assert_restores(page, key, effort="max")
+
+
+@pytest.mark.parametrize(("effort", "shape"), [("default", (523, 59)), ("max", (256, 44)), ("default", (2411, 9))])
+def test_a_striped_document(key, monkeypatch, effort, shape):
+    monkeypatch.setattr(StripedPyramid, "takes", lambda *_: True)
+    monkeypatch.setattr(owner, "encrypt", pyramid.encrypt)
+    page = np.tile(samples.document(240, 320)[80:121, 60:139], (60, 1))[: shape[0], : shape[1]]
+    page ^= np.random.default_rng(0).random(shape) < 0.001
+    assert_restores(page, key, effort=effort)
+
+
+@pytest.mark.parametrize("offer", ["quarter", "half", "rough"])
+def test_a_striped_document_that_ends_early(offer):
+    cut = bp.compress(VECTORS / "stripes-default.blind", offer=offer)
+    assert assert_agrees(cut, bp.Key.load(VECTORS / "test.key")).stage == offer
+
+
+def test_a_photograph_that_keeps_the_gamut_of_one_channel_and_gives_up_the_others(key):
+    picture = samples.photograph(130, 134, colour=True)
+    picture[..., 0] = picture[..., 0] // 3 * 3
+    assert_restores(picture, key)
 
 
 def test_paper_is_black_unless_half_of_the_top_is_white(key, scan):

@@ -28,11 +28,11 @@ def picture(name):
         ("document", "exact", "default", 2362),
         ("document", "exact", "max", 2061),
         ("colour", "exact", "fast", 9765),
-        ("colour", "exact", "default", 9164),
-        ("colour", "exact", "max", 8856),
-        ("colour", "all", "fast", 12590),
-        ("colour", "all", "default", 12207),
-        ("colour", "all", "max", 11975),
+        ("colour", "exact", "default", 8956),
+        ("colour", "exact", "max", 8743),
+        ("colour", "all", "fast", 12737),
+        ("colour", "all", "default", 12339),
+        ("colour", "all", "max", 12103),
     ],
 )
 def test_an_exact_cut_has_the_size_that_it_had(name, offers, effort, size):

@@ -11,12 +11,15 @@ from blindpress.errors import FormatError
 from blindpress.schemes.layered.layout import Layout
 from blindpress.schemes.layered.layouts.jpeg.layout import JpegLayout, JpegSettings
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, DocumentSettings, PhotoSettings, Pyramid
+from blindpress.schemes.layered.layouts.striped.layout import StripedPyramid, StripedSettings
 from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout, WaveletSettings
 from blindpress.schemes.layered.settings import Adaptation, AnyGeneration, Generation, Speed
 
 _documents = partial(Generation, layout=DocumentPyramid, model="documents.model.DocumentModel")
 _photographs = partial(Generation, layout=Pyramid, model="photographs.model.PhotoModel")
 _wavelet = partial(Generation, layout=WaveletLayout, model="model.WaveletModel", weights="wavelet-a0bbfabb1faddc7c")
+_gamut = partial(Generation, layout=Pyramid, model="photographs.colours.GamutModel")
+_stripes = partial(Generation, layout=StripedPyramid, model="model.StripedModel")
 _jpeg = partial(Generation, layout=JpegLayout, model="model.JpegModel", parts=1)
 
 GENERATIONS: list[AnyGeneration] = [
@@ -128,6 +131,50 @@ GENERATIONS: list[AnyGeneration] = [
         settings=JpegSettings(quiet_bands=3, calibrated_blocks=65536),
         code=Code(variance=128, step=1, reach=512),
         adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1000),
+        speed=Speed(head_start=20, threads_from_bits=1 << 18),
+    ),
+    _gamut(
+        number=3,
+        effort="default",
+        weights="photographs-default-cfb8a50a0928d8d4",
+        settings=PhotoSettings(neighbours=64, fitted=4096, logistics=4),
+        code=Code(variance=64, step=3, reach=320),
+        parts=6,
+        adaptation=Adaptation(subsampling=3, most_samples=16384, learning_rate=3500, prompt_halves=0),
+        speed=Speed(head_start=2, threads_from_bits=1 << 21),
+    ),
+    _gamut(
+        number=4,
+        effort="max",
+        weights="photographs-max-e87d34f745fd2434",
+        settings=PhotoSettings(neighbours=96, fitted=4096, logistics=4),
+        code=Code(variance=160, step=1, reach=512),
+        parts=32,
+        adaptation=Adaptation(subsampling=1, most_samples=65536, learning_rate=1400),
+        speed=Speed(head_start=20, threads_from_bits=1 << 18),
+    ),
+    _stripes(
+        number=1,
+        effort="default",
+        weights="stripes-default-1b542de6ecb4f127",
+        settings=StripedSettings(
+            blank_neighbours=32, sure_llr=240, table_bits=19, sweeps=0, searches=1, searched_phases=2
+        ),
+        code=Code(variance=256, step=2, reach=288),
+        parts=16,
+        adaptation=Adaptation(subsampling=12, most_samples=3072, learning_rate=4500, prompt_halves=1),
+        speed=Speed(head_start=2, threads_from_bits=1 << 21),
+    ),
+    _stripes(
+        number=2,
+        effort="max",
+        weights="stripes-max-f149b7f303340126",
+        settings=StripedSettings(
+            blank_neighbours=64, sure_llr=368, table_bits=22, sweeps=4, searches=2, searched_phases=3
+        ),
+        code=Code(variance=384, step=1, reach=512),
+        parts=32,
+        adaptation=Adaptation(subsampling=2, most_samples=65536, learning_rate=4000),
         speed=Speed(head_start=20, threads_from_bits=1 << 18),
     ),
 ]

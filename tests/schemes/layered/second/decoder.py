@@ -6,10 +6,12 @@ import numpy as np
 
 from .container import read_pages
 from .documents import DocumentModel
+from .gamut import GamutModel
 from .parameters import read_generation, read_model
 from .photographs import PhotographModel
-from .pyramid import channel_order, is_document, list_codewords, list_parts, list_stages, shuffle
+from .pyramid import channel_order, list_codewords, list_parts, list_stages, shuffle
 from .sections import GUESSED, Section
+from .stripes import StripedModel, stripe
 
 
 class Decoded(NamedTuple):
@@ -24,10 +26,10 @@ def decode(data, identity):
 
 
 def decode_page(page):
-    decoder, stages, forms = Decoder(page), list_stages(page), []
-    for (name, passes), data in zip(stages.items(), page.sections, strict=False):
-        section = Section(page, name, passes, data, decoder.code)
-        decoder.decode_stage(section, passes)
+    decoder, forms = Decoder(page), []
+    for name, data in zip(decoder.stages, page.sections, strict=False):
+        section = Section(page, name, decoder.stages[name], data, decoder.code)
+        decoder.decode_stage(section, name)
         if section.verifies():
             forms.append(section.form)
         elif section.form == GUESSED and forms:
@@ -35,7 +37,7 @@ def decode_page(page):
         else:
             raise ValueError(f"the tag of {name} fails")
     if name in ("rough", "draft"):
-        for passes in list(stages.values())[len(forms) :]:
+        for passes in list(decoder.stages.values())[len(forms) :]:
             for step in passes:
                 decoder.model.infer(step)
     return Decoded(np.moveaxis(decoder.model.picture()[channel_order(page)], 0, -1), name, forms)
@@ -44,16 +46,20 @@ def decode_page(page):
 class Decoder:
     def __init__(self, page):
         (number,) = page.parameters
-        kind, model = ("Documents", DocumentModel) if is_document(page) else ("Photographs", PhotographModel)
-        self.page, self.deferred = page, []
-        self.code = self.settings = read_generation(page.model, number, kind)
-        self.model = model(page, read_model(page.model), self.settings, list_stages(page)["eighth"][0])
+        kind, self.settings = read_generation(page.model, number)
+        model = {"Documents": DocumentModel, "Stripes": StripedModel}.get(kind)
+        model = model or (GamutModel if self.settings.gamut else PhotographModel)
+        self.page, self.deferred, self.code = page, [], self.settings
+        self.stages = stripe(page, list_stages(page)) if kind == "Stripes" else list_stages(page)
+        self.model = model(page, read_model(page.model), self.settings, self.stages["eighth"][0])
 
-    def decode_stage(self, section, passes):
+    def decode_stage(self, section, name):
         place = 0
-        for step in passes:
-            self.decode_pass(section, place, step)
+        for number in range(len(self.stages[name])):
+            self.decode_pass(section, place, step := self.stages[name][number])
             place += step.n * self.page.depth
+            if (name, step.phase) == ("half", None):
+                self.stages = stripe(self.page, list_stages(self.page), self.model.starts)
 
     def decode_pass(self, section, place, step):
         slots = shuffle(self.page, step.n)

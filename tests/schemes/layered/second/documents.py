@@ -37,14 +37,22 @@ class DocumentModel:
         self.canvas.descend(step.level, step.shape)
         self.step, self.network, self.class_count = step, self.networks[step.phase], self.class_counts[step.phase]
         self.class_count >>= 2
-        pixels, earlier = np.arange(step.n), neighbours(step.phase)[0][: max(self.settings.blank_neighbours, 24)]
-        self.context = find_classes(self.canvas.read(0, step, pixels, earlier) == 1, self.settings.blank_neighbours)
-        self.woken, self.waiting = np.zeros(step.n, bool), np.ones(step.n, bool)
-        self.canvas.paint(0, step, self.context == BLANK, -1)
-        b = (int((self.context != BLANK).sum()) // 2 + step.n // 64).bit_length()
-        self.counts = Counts(min(b + 3, max(b - 1, self.settings.table_bits)))
+        self.counts = self.new_counts(self.classify())
         if self.matcher:
-            self.matcher.begin(self.canvas, step, self.consult(pixels)[1])
+            self.matcher.begin(self.canvas, step, self.consult(np.arange(step.n))[1])
+
+    def classify(self):
+        """Return the number that sizes the table of patterns."""
+        step, count = self.step, self.settings.blank_neighbours
+        ink = self.canvas.read(0, step, np.arange(step.n), neighbours(step.phase)[0][: max(count, 24)]) == 1
+        self.context = find_classes(ink, count)
+        self.is_blank, self.woken, self.waiting = self.context == BLANK, np.zeros(step.n, bool), np.ones(step.n, bool)
+        self.canvas.paint(0, step, self.is_blank, -1)
+        return int((~self.is_blank).sum()) // 2 + step.n // 64
+
+    def new_counts(self, expected):
+        b = expected.bit_length()
+        return Counts(min(b + 3, max(b - 1, self.settings.table_bits)))
 
     def consult(self, members):
         """The table's LLR for each member, and whether it is uncertain."""

@@ -39,8 +39,11 @@ class Mixture:
         congruent = [(self.candidates - v) % 2**b == 0 for v in (x // 16, x // 16 + 2 ** (b - 1))]
         return np.dstack([self.logistic(x, b), 65535 * self.weight[:, 4:] * congruent])
 
+    def pair(self, v, k):
+        return 1 + self.masses(16 * v, k + 1).sum(axis=2)
+
     def llrs(self, v, k):
-        zero, one = 1 + self.masses(16 * v, k + 1).sum(axis=2)
+        zero, one = self.pair(v, k)
         return (log2(zero) - log2(one) + 4) >> 3
 
     def errors(self, x, b):

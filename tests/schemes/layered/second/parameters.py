@@ -21,10 +21,13 @@ def read_generations(page, kind):
     ]
 
 
-def read_generation(model, number, kind):
-    """The settings of the code and the model for `kind`: Documents or Photographs."""
-    rows = {(row["model"], row["number"]): row for row in read_generations("layered.md", kind)}
-    return SimpleNamespace(**rows[model.hex(), number], nested=False)
+def read_generation(model, number):
+    """The kind of a page, and the settings of its code and its model."""
+    for page, kind in ("layered.md", "Documents"), ("layered.md", "Photographs"), ("stripes.md", "Stripes"):
+        for row in read_generations(page, kind):
+            if (row["model"], row["number"]) == (model.hex(), number):
+                return kind, SimpleNamespace(**row, nested=False)
+    raise ValueError(f"there is no generation {number} of {model.hex()}")
 
 
 def read_model(digest):

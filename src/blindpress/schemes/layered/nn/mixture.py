@@ -132,15 +132,69 @@ def _masses(family: Family, mixture: Batch, value: Any, bits: int) -> Any:
 
 
 @kernel
-def plane_llrs(family: Family, mixtures: Batches, plane: int, known: Values) -> Llrs:
-    """Return the LLR of bit `plane` of each sample, given the `known` bits below it."""
-    llrs = np.zeros(len(mixtures) * LANES, np.int16)  # Each batch's known bits make way for its LLRs.
+def _widened(known: Values) -> Llrs:
+    """Return room for the LLRs of whole batches. It holds their known bits, which make way batch by batch."""
+    llrs = np.zeros(len(known) + -len(known) % LANES, np.int16)
     for i in range(len(known)):
         llrs[i] = known[i]
+    return llrs
+
+
+@inline
+def _write_llrs(llrs: Llrs, number: int, zero: Any, one: Any) -> None:
+    simd.store(llrs, number * LANES, simd.convert((log2(zero) - log2(one) + 4) >> 3, np.int16))
+
+
+@kernel
+def plane_llrs(family: Family, mixtures: Batches, plane: int, known: Values) -> Llrs:
+    """Return the LLR of bit `plane` of each sample, given the `known` bits below it."""
+    llrs = _widened(known)
     for number in range(len(mixtures)):
         zero, one = _masses(family, mixtures[number], read(llrs, number), plane + 1)
-        simd.store(llrs, number * LANES, simd.convert((log2(zero) - log2(one) + 4) >> 3, np.int16))
+        _write_llrs(llrs, number, zero, one)
     return llrs[: len(known)]
+
+
+@kernel
+def changed_llrs(family: Family, mixtures: Batches, changes: Batches, firsts: Any, plane: int, known: Values) -> Llrs:
+    """Do as `plane_llrs`, with Q24 `changes` to the masses of the sixteen values from each sample's first on."""
+    llrs = _widened(known)
+    for number in range(len(mixtures)):
+        zero, one = _masses(family, mixtures[number], read(llrs, number), plane + 1)
+        more_zero, more_one = zero >> 4, one >> 4
+        for step in range(LANES):
+            difference = ((read(firsts, number) + step) ^ read(llrs, number)) << (31 - plane)
+            more_zero += simd.where(difference == 0, read(changes[number], step), 0)
+            more_one += simd.where(difference == (-1 << 31), read(changes[number], step), 0)
+        _write_llrs(llrs, number, simd.maximum(more_zero, (zero >> 14) + 1), simd.maximum(more_one, (one >> 14) + 1))
+    return llrs[: len(known)]
+
+
+def window_table(wrapped: NDArray[np.int32]) -> NDArray[np.uint16]:
+    """Lay out Q16 masses for `window`: by a logistic's row before halving, the sixteenths of its mean, and value."""
+    row, sixteenths, value = np.ogrid[: _WIDEST_ROW + 17, :16, -32:32]
+    halvings = np.maximum((row - _WIDEST_ROW + 7) >> 3, 0)
+    column = (4 << (TABLE_BITS - halvings)) + (((abs(16 * value - sixteenths) >> halvings) + 1) >> 1)
+    return ((wrapped[row - 8 * halvings, column] & 0xFFFF) >> halvings).astype(np.uint16)
+
+
+@inline
+def window(table: NDArray[np.uint16], rows: NDArray[np.int32], place: int, first: int) -> Any:
+    """Return the Q14 masses of the values from `first` on under one of `rows`, which has four logistics, and its whole.
+
+    A logistic that is too wide or too far for the `table` adds nothing.
+    """
+    masses, whole = broadcast(0), 0
+    for j in range(4):
+        weight, spike = rows[place, _WEIGHTS + j], rows[place, _SPIKES + j]
+        shape, mean = rows[place, _SHAPES + j], rows[place, MEANS + j]
+        row, start = shape // ROW_LENGTH + 8 * (shape & (ROW_LENGTH - 1)), first - (mean >> 4) + 32
+        if row < len(table) and 0 <= start <= 48:
+            masses += simd.convert(simd.load(table, (16 * row + (mean & 15)) * 64 + start, LANES), np.int32) * weight
+        is_hit = simd.lane_numbers(masses) == (spike & 0xFFFF) - first
+        masses += simd.where(is_hit, broadcast((spike >> 16) * 65535), 0)
+        whole += 4 * (weight + (spike >> 16))
+    return masses >> 14, whole
 
 
 @inline

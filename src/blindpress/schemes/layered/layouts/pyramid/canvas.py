@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
@@ -19,6 +19,14 @@ MARGIN = 10
 _SLACK = 64  # A vector that starts on the canvas may end this far beyond it.
 
 Offsets = list[tuple[int, int]]
+Rows = NDArray[np.int64]
+
+
+class Grid(NamedTuple):
+    """The position of the first pixel of each row of a pass. The rest follow at every other place."""
+
+    origins: NDArray[np.int64]
+    columns: int
 
 
 @functools.cache
@@ -74,17 +82,18 @@ class Canvas:
         """Turn (channel, row, column) triples into distances in the flattened array."""
         return np.asarray(places, np.int64) @ np.array(self.padded.strides) // self.padded.itemsize
 
-    def positions(self, current: Lattice, indices: Indices) -> Indices:
-        """Turn ascending raster indices within a pass into positions in the flattened first channel."""
+    def grid(self, current: Lattice, rows: Rows | None = None) -> Grid:
+        """Locate a pass in the flattened first channel. It may hold only some `rows` of its phase."""
         (row, column), width = PHASES[current.phase], self.padded.shape[2]
-        return _positions(indices, current.columns, (MARGIN + row) * width + MARGIN + column, 2 * width)
+        rows = np.arange(current.rows) if rows is None else rows
+        return Grid((MARGIN + row + 2 * rows) * width + MARGIN + column, current.columns)
 
 
-class Top(Predictor[Part]):
-    """Predicts nothing of a pass of the top level, and hands its rows to `place`."""
+class Unmodelled(Predictor[Part]):
+    """Predicts nothing of a pass that is one part, such as the top level, and hands its values to `place`."""
 
-    def __init__(self, current: Lattice, place: Callable[[Lattice, Values], None]) -> None:
-        self._pass, self._place = current, place
+    def __init__(self, place: Callable[[Values], None]) -> None:
+        self._place = place
 
     def predict(self, part: Part) -> Part:
         return part
@@ -93,7 +102,7 @@ class Top(Predictor[Part]):
         return lambda _, known: np.zeros(len(known), np.int16)
 
     def learn(self, prediction: Part, values: Values) -> None:
-        self._place(self._pass, values[prediction.places].reshape(self._pass.rows, self._pass.columns))
+        self._place(values[prediction.places])
 
 
 @functools.lru_cache(64)
@@ -103,12 +112,13 @@ def _reflection(length: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
 
 
 @kernel
-def _positions(indices: Indices, columns: int, origin: int, row_step: int) -> Indices:
+def positions_of(grid: Grid, indices: Indices) -> Indices:
+    """Turn ascending raster indices within a pass into positions."""
     positions = np.empty_like(indices)
     row_end = row_origin = 0
     for i in range(len(indices)):
         if indices[i] >= row_end:
-            row = indices[i] // columns
-            row_end, row_origin = (row + 1) * columns, origin + row * (row_step - 2 * columns)
+            row = indices[i] // grid.columns
+            row_end, row_origin = (row + 1) * grid.columns, grid.origins[row] - 2 * row * grid.columns
         positions[i] = row_origin + 2 * indices[i]
     return positions

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 from blindpress.native import simd
 from blindpress.native.jit import inline, kernel
 from blindpress.schemes.layered.arrays import Indices, Llrs, Values
-from blindpress.schemes.layered.layouts.pyramid.canvas import MARGIN, Canvas, neighbours
-from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, DocumentSettings, Lattice
+from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Grid, neighbours
+from blindpress.schemes.layered.layouts.pyramid.layout import DocumentSettings
 from blindpress.schemes.layered.nn.fixed import log2
 from blindpress.schemes.layered.traversal import Part
 
@@ -39,13 +39,12 @@ class Classes:
     `counts`, of shape (2, `CLASSES`), counts paper and ink in each class, and is carried from level to level.
     """
 
-    def __init__(self, canvas: Canvas, current: Lattice, settings: DocumentSettings, counts: NDArray[np.int32]) -> None:
-        row, column = PHASES[current.phase]
-        offsets = canvas.offsets([(0, *at) for at in neighbours(current.phase)[0][: settings.blank_neighbours]])
-        origin, row_step = canvas.offsets([(0, MARGIN + row, MARGIN + column), (0, 2, 0)])
-        self._lattice, self._counts, self._sure_llr = (origin, row_step, current.columns), counts, settings.sure_llr
-        self._pixels = canvas.padded.ravel()
-        self.all, self.active_count = _classify(self._pixels, offsets, self._lattice, current.rows)
+    def __init__(
+        self, canvas: Canvas, phase: int, grid: Grid, settings: DocumentSettings, counts: NDArray[np.int32]
+    ) -> None:
+        offsets = canvas.offsets([(0, *at) for at in neighbours(phase)[0][: settings.blank_neighbours]])
+        self._pixels, self._grid, self._counts, self._sure_llr = canvas.padded.ravel(), grid, counts, settings.sure_llr
+        self.all, self.active_count = _classify(self._pixels, offsets, grid)
 
     def sort(self, part: Part) -> Sorting:
         """Find the members that the table is not sure of. The LLRs are those of paper, and only the table's."""
@@ -61,7 +60,7 @@ class Classes:
 
     def wake(self, indices: Indices) -> None:
         """Hand the row and column of outliers to the network. A thin rule appears out of nowhere, and goes on."""
-        _wake(self.all, indices, self._pixels, self._lattice)
+        _wake(self.all, indices, self._pixels, self._grid)
 
 
 @inline
@@ -76,16 +75,13 @@ def _is_ink(pixels: NDArray[np.int8], at: int) -> Any:
 
 
 @kernel
-def _classify(pixels: NDArray[np.int8], offsets: Any, lattice: tuple[int, int, int], rows: int) -> Any:
-    """Return each pixel's class and how many are not blank, and paint those that are.
-
-    The pass lies in the flat `pixels` as `lattice` says: its origin, the step between its rows, and its columns.
-    """
-    origin, row_step, columns = lattice
+def _classify(pixels: NDArray[np.int8], offsets: Any, grid: Grid) -> Any:
+    """Return each pixel's class and how many are not blank, and paint those that are."""
+    rows, columns = len(grid.origins), grid.columns
     classes, active_count = np.empty(rows * columns + 32, np.uint16), 0
     for row in range(rows):
         for column in range(0, columns, 32):
-            at = origin + row * row_step + 2 * column
+            at = grid.origins[row] + 2 * column
             context = near = far = simd.splat(np.uint16(0), 32)
             for neighbour in range(_NEAREST):
                 context = 2 * context + _is_ink(pixels, at + offsets[neighbour])
@@ -98,7 +94,7 @@ def _classify(pixels: NDArray[np.int8], offsets: Any, lattice: tuple[int, int, i
             # The next row overwrites the lanes that run past the end of this one.
             simd.store(classes, row * columns + column, simd.where((context | far) == 0, BLANK, context))
         for column in range(0, columns, 32):
-            at, found = origin + row * row_step + 2 * column, simd.load(classes, row * columns + column, 32)
+            at, found = grid.origins[row] + 2 * column, simd.load(classes, row * columns + column, 32)
             is_inside = simd.lane_numbers(found) < min(columns - column, 32)
             painted = simd.where(is_inside & (found == BLANK), _pairs(pixels, at) | (PAPER & 255), _pairs(pixels, at))
             simd.store(pixels, at, simd.reinterpret(painted, np.int8))
@@ -155,12 +151,12 @@ def _count(places: Indices, active: Indices, classes: Any, inked: Values, counts
 
 
 @kernel
-def _wake(contexts: Any, indices: Indices, pixels: NDArray[np.int8], lattice: tuple[int, int, int]) -> None:
-    origin, row_step, columns = lattice
+def _wake(contexts: Any, indices: Indices, pixels: NDArray[np.int8], grid: Grid) -> None:
+    origins, columns = grid
     for index in indices:
         for step in range(-_WAKING_REACH, _WAKING_REACH + 1):
             near = columns if abs(step) == 1 else 0
             for distance in step, step * columns, step + near, step - near:
                 at = index + distance
                 if 0 <= at < len(contexts) and contexts[at] != _DECODED:
-                    contexts[at], pixels[origin + at // columns * row_step + 2 * (at % columns)] = WOKEN, 0
+                    contexts[at], pixels[origins[at // columns] + 2 * (at % columns)] = WOKEN, 0

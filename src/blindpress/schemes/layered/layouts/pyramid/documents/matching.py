@@ -42,6 +42,8 @@ _WEIGHTINGS = ((12, 9), (12, 31), (11, 10), (13, 8))
 class TemplateMatcher:
     """The matches of every tile of a level, as offsets in an image of it whose unknown pixels are estimated."""
 
+    inputs = INPUTS
+
     def __init__(self, canvas: Canvas, workers: Workers) -> None:
         self._canvas, self._workers = canvas, workers
         self._tiles = rows, columns = tuple(-(-side // _TILE) for side in canvas.inside.shape[1:])
@@ -61,11 +63,9 @@ class TemplateMatcher:
             self._workers.map(functools.partial(_sweep, *state, sweep), range(_PARITIES))
 
     def describe(self, positions: Indices, inputs: Matrix) -> None:
-        """Fill the last `INPUTS` inputs for the pixels at these positions on the canvas."""
         _describe(self._image, self._canvas.padded.shape[2], positions, self._offsets, self._distances, inputs)
 
     def paint(self, positions: Indices) -> None:
-        """Copy pixels that have become known from the canvas."""
         _paint(self._canvas.padded[0], positions, self._image)
 
 

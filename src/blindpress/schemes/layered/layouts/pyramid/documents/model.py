@@ -3,8 +3,9 @@
 A counted table gives the LLRs wherever it is sure of them, which is most of a page. A network gives them for the rest.
 """
 
+import functools
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from blindpress.native.jit import brief, kernel
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.arrays import Indices, Llrs, Values, take
-from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Top
+from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Grid, Unmodelled, positions_of
 from blindpress.schemes.layered.layouts.pyramid.documents import context, matching
 from blindpress.schemes.layered.layouts.pyramid.documents.classes import CLASSES, INK, PAPER, Classes, Sorting
 from blindpress.schemes.layered.layouts.pyramid.documents.context import KEYS, DocumentContext
@@ -25,8 +26,16 @@ from blindpress.schemes.layered.settings import Generation
 from blindpress.schemes.layered.traversal import Job, LlrSource, Model, Part, Predictor
 
 
-def input_count(settings: DocumentSettings) -> int:
-    return context.INPUTS + (matching.INPUTS if settings.sweeps else 0)
+class Matcher(Protocol):
+    """Knows places that look like a pixel's surroundings. Positions are those on the canvas."""
+
+    inputs: int
+
+    def describe(self, positions: Indices, inputs: Matrix) -> None:
+        """Fill the last of the network's inputs."""
+
+    def paint(self, positions: Indices) -> None:
+        """Copy pixels that have become known."""
 
 
 @dataclass(frozen=True)
@@ -44,25 +53,27 @@ class DocumentModel(Model, Predictor[Prediction]):
     def __init__(
         self, layout: Pyramid, generation: Generation[Any, DocumentSettings], weights: Weights, workers: Workers
     ) -> None:
-        self._canvas, self._settings, self._workers = Canvas(layout.geometry, 1, np.int8), generation.settings, workers
-        self._networks = [Network.of(weights.layers(f"phase{phase}")) for phase in range(len(PHASES))]
+        self._layout, self._settings, self._workers = layout, generation.settings, workers
+        self._canvas = Canvas(layout.geometry, 1, np.int8)
+        self._network_for = functools.cache(lambda name: Network.of(weights.layers(name)))
         self._adapter = Adapter(generation.adaptation, binary.adapt)
         self._counts = np.zeros((len(PHASES), 2, CLASSES), np.int32)
-        self._matcher: matching.TemplateMatcher | None = None
+        self._matcher: Matcher | None = None
+
+    def network_name(self, current: Lattice) -> str:
+        return f"phase{current.phase}"
 
     def begin(self, current: Lattice) -> Predictor[Any]:
         is_new_level, settings = current.level != self._canvas.level, self._settings
         self._canvas.descend(current.level)
         if current.is_top:
-            return Top(current, self._place)
+            return Unmodelled(self._place)
         self._counts[current.phase] >>= 2
-        self._pass, self._network = current, self._networks[current.phase]
-        self._classes = Classes(self._canvas, current, settings, self._counts[current.phase])
-        expected = self._classes.active_count // 2 + current.size // 64
+        expected = self._open(current, self._canvas.grid(current), self._counts[current.phase])
         self._context = DocumentContext(self._canvas, current, expected, settings.table_bits)
         if settings.sweeps and is_new_level:
             self._matcher = matching.TemplateMatcher(self._canvas, self._workers)
-        if self._matcher:
+        if isinstance(self._matcher, matching.TemplateMatcher):
             self._matcher.search(current, self._classes.uncertain(), settings.sweeps)
         return self
 
@@ -79,7 +90,8 @@ class DocumentModel(Model, Predictor[Prediction]):
 
     def describe(self, part: Part, members: Indices, keys: NDArray[np.uint32] | None = None) -> Matrix:
         """Return the network's inputs for some members of a part that has not been learned yet, and fill `keys`."""
-        positions, inputs = self._positions(part, members), new_inputs(len(members), input_count(self._settings))
+        width = context.INPUTS + (self._matcher.inputs if self._matcher else 0)
+        positions, inputs = self._positions(part, members), new_inputs(len(members), width)
         keys = np.empty((len(members), KEYS), np.uint32) if keys is None else keys
         self._context.describe(positions, part.progress, inputs, keys)
         if self._matcher:
@@ -106,12 +118,18 @@ class DocumentModel(Model, Predictor[Prediction]):
         self._paint(part, everything, inked)
         return np.not_equal(inked, self._paper).reshape(current.rows, current.columns)
 
-    def _positions(self, part: Part, members: Indices) -> Indices:
-        return self._canvas.positions(self._pass, take(part.indices, members))
+    def _open(self, current: Lattice, grid: Grid, counts: NDArray[np.int32]) -> int:
+        """Class the pixels of a pass, and return about how many will be uncertain."""
+        self._pass, self._grid, self._network = current, grid, self._network_for(self.network_name(current))
+        self._classes = Classes(self._canvas, current.phase, grid, self._settings, counts)
+        return self._classes.active_count // 2 + current.size // 64
 
-    def _place(self, top: Lattice, rows: Values) -> None:
-        self._paper = np.uint16(2 * rows.sum() >= rows.size)
-        self._canvas.inside[0] = np.where(rows == self._paper, PAPER, INK)
+    def _positions(self, part: Part, members: Indices) -> Indices:
+        return positions_of(self._grid, take(part.indices, members))
+
+    def _place(self, top: Values) -> None:
+        self._paper = np.uint16(2 * top.sum() >= top.size)
+        self._canvas.inside[0].flat = np.where(top == self._paper, PAPER, INK)
 
     def _train(self, part: Part, sorting: Sorting, inked: Values) -> list[Job]:
         if not (count := self._adapter.sample_count(len(sorting.uncertain))):

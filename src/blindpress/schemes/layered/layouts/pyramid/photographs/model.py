@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from blindpress.native.workers import Workers
 from blindpress.schemes.layered.arrays import Indices, Values, take
-from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Top
+from blindpress.schemes.layered.layouts.pyramid.canvas import Canvas, Unmodelled, positions_of
 from blindpress.schemes.layered.layouts.pyramid.layout import Lattice, PhotoSettings, Pyramid
 from blindpress.schemes.layered.layouts.pyramid.photographs import context, history
 from blindpress.schemes.layered.layouts.pyramid.photographs.context import Description, PhotoContext
@@ -59,7 +59,7 @@ class PhotoModel(Model, Predictor[Prediction]):
     def begin(self, current: Lattice) -> Predictor[Any]:
         self._canvas.descend(current.level)
         if current.is_top:
-            return Top(current, self._place)
+            return Unmodelled(functools.partial(self._place, current))
         self._canvas.mirror_edges()
         fit = self._fit_for(current.channel, current.phase)
         fit.fade()
@@ -68,7 +68,7 @@ class PhotoModel(Model, Predictor[Prediction]):
         return self
 
     def predict(self, part: Part) -> Prediction:
-        positions, places = self._canvas.positions(self._pass, pad(part.indices)), pad(part.places)
+        positions, places = positions_of(self._canvas.grid(self._pass), pad(part.indices)), pad(part.places)
         stats = new_batches(len(positions) // LANES, context.STATS)
         mixtures = new_batches(len(part.places), 1).reshape(-1, mixture.FIELDS)
 
@@ -102,6 +102,9 @@ class PhotoModel(Model, Predictor[Prediction]):
         return [*self._adapter.take_deferred(), pick_samples]
 
     def learn(self, prediction: Prediction, values: Values) -> None:
+        self._workers.run(self._lessons(prediction, values))
+
+    def _lessons(self, prediction: Prediction, values: Values) -> list[Job]:
         jobs: list[Job] = [
             lambda: self._context.fit(self._fitted[0], take(values, self._fitted[1])),
             lambda: self._context.record(prediction.positions, prediction.stats, take(values, prediction.places)),
@@ -110,8 +113,9 @@ class PhotoModel(Model, Predictor[Prediction]):
             (inputs, stats, _), places = self._trained
             targets = mixture.Targets(self._family, stats, take(values, places), self._pass.planes)
             jobs[:0] = self._adapter.train(self._network, inputs, targets)
-        self._workers.run(jobs)
+        return jobs
 
-    def _place(self, top: Lattice, rows: Values) -> None:
+    def _place(self, top: Lattice, values: Values) -> None:
+        rows = values.reshape(top.rows, top.columns)
         reference = self._canvas.inside[0] if self._layout.is_difference(top.channel) else 0
         self._canvas.inside[top.channel] = (rows.astype(np.int32) << context.RESIDUAL_BITS) - reference
