@@ -172,7 +172,7 @@ GENERATIONS: list[AnyGeneration] = [
         settings=StripedSettings(
             blank_neighbours=64, sure_llr=368, table_bits=22, sweeps=4, searches=2, searched_phases=3
         ),
-        code=Code(variance=384, step=1, reach=512),
+        code=Code(variance=448, step=1, reach=512),
         parts=32,
         adaptation=Adaptation(subsampling=2, most_samples=65536, learning_rate=4000),
         speed=Speed(head_start=20, threads_from_bits=1 << 18),

@@ -33,6 +33,8 @@ class Pass:
     channel: int
     is_one_part: ClassVar[bool] = False
     """Whether its model predicts all of it at once, and so gains nothing from parts."""
+    multiples: ClassVar[tuple[int, ...]] = 1, 1, 2, 2, 2, 4
+    """The sizes of its codewords, in units of a 48th to a 24th of it. The last goes on."""
 
     @cached_property
     def codewords(self) -> list[range]:
@@ -41,7 +43,7 @@ class Pass:
         The first are short, as a model learns most from the first samples. The rest are long, to need few lengths.
         """
         unit = (1 << (self.size // 24).bit_length()) >> 1
-        multiples = chain((1, 1, 2, 2, 2), repeat(4))
+        multiples = chain(self.multiples, repeat(self.multiples[-1]))
         lengths = (min(max(unit * multiple, SHORTEST_CODEWORD), _LONGEST_CODEWORD) for multiple in multiples)
         starts = takewhile(lambda start: start < self.size, accumulate(lengths, initial=0))
         return [range(*span) for span in pairwise([*starts, self.size])]

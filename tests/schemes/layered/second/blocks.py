@@ -74,7 +74,7 @@ class Lengths:
         """Each block in turn, with the place of its first bit in the stage's ciphertext."""
         grades, firsts, place = [256], {}, 0
         for step, plane in itertools.product(passes, range(depth)):
-            for codeword in list_codewords(step.n):
+            for codeword in list_codewords(step):
                 before = len(grades) - 1
                 reference = firsts.get((step.channel, plane), before) if codeword.start == 0 else before
                 grades.append(grade := self.read_grade(len(codeword), grades[reference], reference != before))

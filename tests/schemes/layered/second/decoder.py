@@ -73,12 +73,12 @@ class Decoder:
                 samples[chosen] += bits.astype(np.int64) << plane
 
         if step.phase is None:
-            (codeword,), members = list_codewords(step.n), np.arange(step.n)
+            (codeword,), members = list_codewords(step), np.arange(step.n)
             decode_codeword(codeword, members, lambda chosen, below, plane: 0 * below)
             self.model.place(step, members, samples)
             return
         self.model.begin(step)
-        for part in list_parts(step.n, self.settings.parts):
+        for part in list_parts(step, self.settings.parts):
             members = np.sort(occupants[part[0].start : part[-1].stop])
             self.model.predict(members, 256 * part[0].start // step.n)
             for codeword in part:

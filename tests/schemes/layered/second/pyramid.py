@@ -17,6 +17,7 @@ class Pass(NamedTuple):
     shape: tuple[int, int]  # of the level
     rows: np.ndarray  # of each sample, in the level
     columns: np.ndarray
+    times: tuple[int, ...] = (1, 1, 2, 2, 2, 4)  # of its codewords
 
     @property
     def n(self):
@@ -83,11 +84,12 @@ def shuffle_of_version_1(page, n):
     return np.array(slot)
 
 
-def list_codewords(n):
+def list_codewords(step):
     """The slots of each codeword of a pass."""
+    n = step.n
     u = (1 << (n // 24).bit_length()) >> 1
     start = 0
-    for times in itertools.chain([1, 1, 2, 2, 2], itertools.repeat(4)):
+    for times in itertools.chain(step.times, itertools.repeat(step.times[-1])):
         stop = min(start + min(max(u * times, 2048), 131072), n)
         yield range(start, stop)
         if stop == n:
@@ -95,10 +97,10 @@ def list_codewords(n):
         start = stop
 
 
-def list_parts(n, parts):
+def list_parts(step, parts):
     """The codewords of each part of a pass."""
-    part = []
-    for codeword in list_codewords(n):
+    part, n = [], step.n
+    for codeword in list_codewords(step):
         part.append(codeword)
         s = part[0].start
         if codeword.stop - s >= min(s, n // parts + 1) or codeword.stop == n:

@@ -30,7 +30,10 @@ def stripe(page, stages, starts=None):
 
     def of(passes, *chosen):
         held = (np.isin(cohorts[step.rows << step.level], chosen) for step in passes)
-        return [s._replace(rows=s.rows[h], columns=s.columns[h]) for s, h in zip(passes, held, strict=True)]
+        return [
+            s._replace(rows=s.rows[h], columns=s.columns[h], times=(1, 1, 2, 4, 8))
+            for s, h in zip(passes, held, strict=True)
+        ]
 
     half, fine = stages["half"], stages["rough"] + stages["draft"] + stages["exact"]
     first = Pass(0, None, 1, None, *np.zeros((2, 8 * count_periods(page)), int))

@@ -41,6 +41,7 @@ class Stripes(Lattice):
     """The rows of a pass whose tiles have one of the `ranks`."""
 
     ranks: range = range(0)
+    multiples = 1, 1, 2, 4, 8  # There are many passes, and each codeword has lengths of its own.
 
     def numbers(self, ranks: NDArray[np.int64]) -> NDArray[np.int64]:
         """Say which rows of its phase it holds, given the rank of each row of the page."""
