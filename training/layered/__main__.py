@@ -4,14 +4,12 @@ import argparse
 import functools
 import io
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 import torch
 
 from blindpress.schemes.layered import generations
-from blindpress.schemes.layered.layouts.pyramid.documents import context
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Pyramid
 from blindpress.schemes.layered.layouts.pyramid.photographs.model import ROLES
 from blindpress.schemes.layered.layouts.striped.layout import StripedPyramid
@@ -28,9 +26,9 @@ RECIPES = {
     "photographs-default": ((128, 64, 32), [24_000, 12_000]),
     "photographs-max": ((320, 192, 96), [21_000, 22_000]),
 }
-# A model of stripes starts from that of documents. Its steps, for each phase of the stripes and of the coarser levels:
-STRIPES = {"stripes-default": ((16_000, 10_000, 10_000), 3_000), "stripes-max": ((9_000, 6_000, 6_000), 0)}
-MODELS = [*RECIPES, *STRIPES, "wavelet"]
+# The model of stripes starts from that of documents. These are its steps for each phase, and for the coarser levels.
+STRIPED_STEPS, COARSE_STEPS = (16_000, 10_000, 10_000), 3_000
+MODELS = [*RECIPES, "stripes-default", "wavelet"]
 
 
 def main() -> None:
@@ -46,8 +44,10 @@ def main() -> None:
         for model in arguments.models:
             train, folder = arguments.data / "train", (arguments.work or Path(scratch)) / model
             torch.manual_seed(0)
-            recipe = build if model in RECIPES else build_stripes if model in STRIPES else wavelet.arrays
-            ship(model, recipe(model, train, folder))
+            recipe = {"stripes-default": build_stripes, "wavelet": wavelet.arrays}.get(
+                model, functools.partial(build, model)
+            )
+            ship(model, recipe(train, folder))
 
 
 def build(model: str, train: Path, folder: Path) -> dict:
@@ -66,23 +66,17 @@ def build(model: str, train: Path, folder: Path) -> dict:
     return arrays
 
 
-def build_stripes(model: str, train: Path, folder: Path) -> dict:
-    rows, (fine_steps, coarse_steps) = generations.current(model.partition("-")[2]), STRIPES[model]
-    start, generation, random = (
-        weights.load(rows[DocumentPyramid].weights),
-        rows[StripedPyramid],
-        np.random.default_rng(0),
-    )
-    generation = replace(generation, settings=replace(generation.settings, sweeps=0))
+def build_stripes(train: Path, folder: Path) -> dict:
+    rows, random, arrays = generations.current("default"), np.random.default_rng(0), {}
     rasters = (raster for raster in pictures.documents(train, random) if StripedPyramid.takes(raster, "exact"))
-    arrays = dict(start.arrays)
-    for network, inputs, targets in examples.gather(examples.StripedWatcher, generation, rasters, random).shuffled():
-        if steps := fine_steps[int(network[-1])] if network.startswith("stripes") else coarse_steps:
-            first, *rest = start.layers(f"phase{network[-1]}")
-            first = np.pad(first[: context.INPUTS], ((0, inputs.shape[1] - context.INPUTS), (0, 0)))
-            layers = [torch.tensor(layer / 2**WEIGHT_BITS, dtype=torch.float32) for layer in (first, *rest)]
-            fit = functools.partial(fitting.fit, inputs, targets, layers, fitting.bit_loss, steps)
-            arrays |= fitting.resume(folder, network, fit)
+    gathered = examples.gather(examples.StripedWatcher, rows[StripedPyramid], rasters, random)
+    for network, inputs, targets in gathered.shuffled():
+        first, *rest = weights.load(rows[DocumentPyramid].weights).layers(f"phase{network[-1]}")
+        first = np.pad(first, ((0, inputs.shape[1] - len(first)), (0, 0)))
+        layers = [torch.tensor(layer / 2**WEIGHT_BITS, dtype=torch.float32) for layer in (first, *rest)]
+        steps = STRIPED_STEPS[int(network[-1])] if network.startswith("stripes") else COARSE_STEPS
+        fit = functools.partial(fitting.fit, inputs, targets, layers, fitting.bit_loss, steps)
+        arrays |= fitting.resume(folder, network, fit)
     return arrays
 
 

@@ -32,7 +32,7 @@ _SHARES = (0.06, 0.07, 0.07, 0.09)
 _LAST_LOSSY_QUANTISER = 7
 
 
-def arrays(model: str, train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
+def arrays(train: Path, folder: Path) -> dict[str, NDArray[np.int16]]:
     """Train every network of the model that has no checkpoint in `folder`."""
     rasters = list(pictures.photographs(train, np.random.default_rng(0)))
 

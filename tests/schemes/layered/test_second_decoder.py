@@ -80,13 +80,13 @@ def test_template_matches_of_pixels_that_are_woken_in_tiles_that_were_not_swept(
     assert_restores(page, key, effort="max")
 
 
-@pytest.mark.parametrize(("effort", "shape"), [("default", (523, 59)), ("max", (256, 44)), ("default", (2411, 9))])
-def test_a_striped_document(key, monkeypatch, effort, shape):
+@pytest.mark.parametrize("shape", [(523, 59), (2411, 9)])
+def test_a_striped_document(key, monkeypatch, shape):
     monkeypatch.setattr(StripedPyramid, "takes", lambda *_: True)
     monkeypatch.setattr(owner, "encrypt", pyramid.encrypt)
     page = np.tile(samples.document(240, 320)[80:121, 60:139], (60, 1))[: shape[0], : shape[1]]
     page ^= np.random.default_rng(0).random(shape) < 0.001
-    assert_restores(page, key, effort=effort)
+    assert_restores(page, key)
 
 
 @pytest.mark.parametrize("offer", ["quarter", "half", "rough"])

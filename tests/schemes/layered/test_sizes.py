@@ -26,7 +26,7 @@ def picture(name):
     [
         ("document", "exact", "fast", 2663),
         ("document", "exact", "default", 2362),
-        ("document", "exact", "max", 2061),
+        ("document", "exact", "max", 2074),
         ("colour", "exact", "fast", 9765),
         ("colour", "exact", "default", 8956),
         ("colour", "exact", "max", 8743),

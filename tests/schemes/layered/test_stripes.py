@@ -58,11 +58,10 @@ def test_glyphs_that_repeat_cost_far_less_than_without_stripes(key):
     assert len(striped) < 0.8 * len(bp.compress(unmeasured, receipt=bp.receipt(unmeasured, key)))
 
 
-@pytest.mark.parametrize("effort", ["default", "max"])
-def test_only_a_page_whose_glyphs_repeat_is_striped(effort):
+def test_only_a_page_whose_glyphs_repeat_is_striped():
     blots = np.ones((1024, 512), bool)
     blots[:200] = gaussian_filter(np.random.default_rng(0).normal(size=(200, 512)), 0.8) > -0.3
-    layouts = [Plan.of(roles.encrypt(page, effort=effort)[0]).layout for page in (typeset(), blots)]
+    layouts = [Plan.of(roles.encrypt(page)[0]).layout for page in (typeset(), blots)]
     assert [isinstance(layout, StripedPyramid) for layout in layouts] == [True, False]
 
 

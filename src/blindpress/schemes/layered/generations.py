@@ -11,7 +11,7 @@ from blindpress.errors import FormatError
 from blindpress.schemes.layered.layout import Layout
 from blindpress.schemes.layered.layouts.jpeg.layout import JpegLayout, JpegSettings
 from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, DocumentSettings, PhotoSettings, Pyramid
-from blindpress.schemes.layered.layouts.striped.layout import StripedPyramid, StripedSettings
+from blindpress.schemes.layered.layouts.striped.layout import StripedPyramid
 from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout, WaveletSettings
 from blindpress.schemes.layered.settings import Adaptation, AnyGeneration, Generation, Speed
 
@@ -157,22 +157,18 @@ GENERATIONS: list[AnyGeneration] = [
         number=1,
         effort="default",
         weights="stripes-default-1b542de6ecb4f127",
-        settings=StripedSettings(
-            blank_neighbours=32, sure_llr=240, table_bits=19, sweeps=0, searches=1, searched_phases=2
-        ),
+        settings=DocumentSettings(blank_neighbours=32, sure_llr=240, table_bits=19, sweeps=0),
         code=Code(variance=256, step=2, reach=288),
         parts=16,
         adaptation=Adaptation(subsampling=12, most_samples=3072, learning_rate=4500, prompt_halves=1),
         speed=Speed(head_start=2, threads_from_bits=1 << 21),
     ),
-    _stripes(
-        number=2,
+    _documents(
+        number=3,
         effort="max",
-        weights="stripes-max-f149b7f303340126",
-        settings=StripedSettings(
-            blank_neighbours=64, sure_llr=368, table_bits=22, sweeps=4, searches=2, searched_phases=3
-        ),
-        code=Code(variance=448, step=1, reach=512),
+        weights="documents-max-513af8217e1d6478",
+        settings=DocumentSettings(blank_neighbours=64, sure_llr=368, table_bits=24, sweeps=4),
+        code=Code(variance=256, step=1, reach=512),
         parts=32,
         adaptation=Adaptation(subsampling=2, most_samples=65536, learning_rate=4000),
         speed=Speed(head_start=20, threads_from_bits=1 << 18),

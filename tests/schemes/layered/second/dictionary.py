@@ -23,8 +23,8 @@ def within(top, bottom, left, right):
 
 
 class Dictionary:
-    def __init__(self, canvas, settings):
-        self.canvas, self.settings, self.d = canvas, settings, -1
+    def __init__(self, canvas):
+        self.canvas, self.d = canvas, -1
         self.tiles = [-(-side // 8) for side in canvas.shape]
         self.finished, self.matches = np.zeros(len(canvas) + 2 * PAD, bool), defaultdict(lambda: [NONE] * 8)
 
@@ -66,7 +66,7 @@ class Dictionary:
         return (signed(k * 0x1E3779B1, 32) >> 10) % 2 ** min(size, 19)
 
     def search(self, step):
-        if not self.finished.any() or step.phase >= self.settings.searched_phases:
+        if not self.finished.any() or step.phase == 2:
             return
         keys, index, canvas = self.keys(self.ink, step), defaultdict(lambda: [NONE] * 8), np.pad(self.canvas, PAD)
         places = itertools.product((np.flatnonzero(self.finished) - PAD).tolist(), range(8 * self.tiles[1]))
@@ -74,18 +74,17 @@ class Dictionary:
             index[keys[PAD + y, PAD + x]][(x // 8 + 1 + y // 8 + x + 3 * y) % 8] = y, x
         index[0], keys, reach = [], self.keys(canvas > 0, step), step.level + 1
         tiles = list(itertools.product(np.unique((step.rows << step.level) // 8).tolist(), range(self.tiles[1])))
-        for _ in range(self.settings.searches):
-            self.d = d = -self.d
-            for row, column in tiles[::d]:
-                own = window(canvas, 8 * row, 8 * column)
-                if (own[12 - reach : 20 + reach, 8 - reach : 16 + reach] > 0).any():
-                    found = [(y, x + 8 * d) for y, x in self.matches[row, (column - d) % self.tiles[1]]]
-                    found += [(y + 8 * d, x) for y, x in self.matches[(row - d) % self.tiles[0], column]]
-                    for down, right in (0, 0), (4, 0), (0, 4), (4, 4):
-                        ways = index[keys[PAD + 8 * row + down, PAD + 8 * column + right]]
-                        found += [(y - down, x - right) for y, x in ways]
-                    y, x = self.offer(own, self.matches[row, column], found)
-                    self.offer(own, self.matches[row, column], [(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)])
+        self.d = d = -self.d
+        for row, column in tiles[::d]:
+            own = window(canvas, 8 * row, 8 * column)
+            if (own[12 - reach : 20 + reach, 8 - reach : 16 + reach] > 0).any():
+                found = [(y, x + 8 * d) for y, x in self.matches[row, (column - d) % self.tiles[1]]]
+                found += [(y + 8 * d, x) for y, x in self.matches[(row - d) % self.tiles[0], column]]
+                for down, right in (0, 0), (4, 0), (0, 4), (4, 4):
+                    ways = index[keys[PAD + 8 * row + down, PAD + 8 * column + right]]
+                    found += [(y - down, x - right) for y, x in ways]
+                y, x = self.offer(own, self.matches[row, column], found)
+                self.offer(own, self.matches[row, column], [(y - 1, x), (y + 1, x), (y, x - 1), (y, x + 1)])
 
     def offer(self, own, matches, candidates):
         """Improve a list, and return its best."""

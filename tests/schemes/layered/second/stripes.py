@@ -58,7 +58,7 @@ class StripedModel(DocumentModel):
         self.starts, self.canvases = np.packbits(samples).tolist(), [copy.copy(self.canvas) for _ in range(2)]
         for level, canvas in enumerate(self.canvases):
             canvas.descend(level, (-(-self.page.height >> level), -(-self.page.width >> level)))
-        self.matcher = Dictionary(self.canvases[0].inside[0], self.settings)
+        self.matcher = Dictionary(self.canvases[0].inside[0])
 
     def begin(self, step):
         if step.level > 1:

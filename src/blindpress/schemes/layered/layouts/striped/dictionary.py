@@ -13,7 +13,7 @@ from blindpress.schemes.layered.layouts.pyramid.canvas import MARGIN, Canvas, Ro
 from blindpress.schemes.layered.layouts.pyramid.layout import PHASES
 from blindpress.schemes.layered.layouts.striped import windows
 from blindpress.schemes.layered.layouts.striped.layout import TILE, Stripes
-from blindpress.schemes.layered.layouts.striped.search import Search
+from blindpress.schemes.layered.layouts.striped.search import search
 from blindpress.schemes.layered.layouts.striped.windows import ABOVE, COLUMNS, LEFT, MATCHES, ROWS, Words
 from blindpress.schemes.layered.nn.fixed import ONE, exp2, log2
 from blindpress.schemes.layered.nn.network import Matrix
@@ -54,17 +54,15 @@ class Dictionary:
         self._finished = np.union1d(self._finished, tile_rows)
         _pack(self._fine, tile_rows, self._words)
 
-    def begin(self, canvas: Canvas, current: Stripes, rows: Rows, searches: int) -> None:
+    def begin(self, canvas: Canvas, current: Stripes, rows: Rows) -> None:
         """Get ready for some `rows` of a phase, whose blank pixels are painted on `canvas`."""
         self._canvas, self._level, (top, left) = canvas.padded[0], current.level, PHASES[current.phase]
         lines = 2 * rows + top
         if current.level:
             self._fine[MARGIN + 2 * lines, MARGIN + 2 * left : -MARGIN : 4] = canvas.inside[0, lines, left::2]
-        if searches and len(self._finished):
-            search = Search(self._words, self._finished, current.level, current.phase)
-            for _ in range(searches):
-                self._step = -self._step
-                search.sweep(self._fine, np.unique((lines << current.level) // TILE), self._places, self._step)
+        if len(self._finished) and current.phase < 2:  # The last phase gains little from a search of its own.
+            self._step, tile_rows = -self._step, np.unique((lines << current.level) // TILE)
+            search(self._fine, self._words, self._finished, current, tile_rows, self._places, self._step)
 
     def describe(self, positions: Indices, inputs: Matrix) -> None:
         if len(self._finished):

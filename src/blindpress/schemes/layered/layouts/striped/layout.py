@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from blindpress.container.page import Geometry
 from blindpress.schemes.layered.layout import Pass, Stage, geometry_of
-from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, DocumentPyramid, DocumentSettings, Lattice
+from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, DocumentPyramid, Lattice
 
 TILE = 8
 """Stripes are whole rows of tiles of this side."""
@@ -21,12 +21,6 @@ TILE = 8
 _PERIOD = 512
 _FEWEST_PERIODS = 4  # Each adds to what a relay would have to guess, to tell which rows a length is of.
 _LEAST_HEIGHT, _LEAST_WIDTH = 1024, 512  # A smaller page has too few glyphs to pay for more passes.
-
-
-@dataclass(frozen=True, kw_only=True)
-class StripedSettings(DocumentSettings):
-    searches: int  # How often a pass looks its tiles up in the dictionary.
-    searched_phases: int  # Later phases keep the matches that they have.
 
 
 @dataclass(frozen=True)
@@ -69,11 +63,8 @@ class StripedPyramid(DocumentPyramid):
 
     @classmethod
     def _fits(cls, geometry: Geometry) -> bool:
-        return (
-            geometry.depth == geometry.channels == 1
-            and geometry.height >= 8 * TILE * _FEWEST_PERIODS
-            and geometry.width >= TILE
-        )
+        has_tiles = geometry.height >= 8 * TILE * _FEWEST_PERIODS and geometry.width >= TILE
+        return has_tiles and geometry.depth == geometry.channels == 1
 
     @property
     def periods(self) -> int:
@@ -94,7 +85,7 @@ class StripedPyramid(DocumentPyramid):
         def between(first: int, stop: int, passes: Any) -> list[Pass]:
             return [self._cohort(one, range(first * eighth, stop * eighth if stop < 8 else _PERIOD)) for one in passes]
 
-        both = [*half.passes, *fine]
+        both = [*half.passes, *fine]  # The bounds below are in eighths of a period.
         early = [Starts(8 * self.periods, 1, 1), *between(0, 1, both), *between(1, 2, both)]
         return [
             *coarse,

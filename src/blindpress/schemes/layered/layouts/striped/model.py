@@ -12,7 +12,7 @@ from blindpress.schemes.layered.layouts.pyramid.documents.context import Documen
 from blindpress.schemes.layered.layouts.pyramid.documents.model import DocumentModel
 from blindpress.schemes.layered.layouts.pyramid.layout import Lattice
 from blindpress.schemes.layered.layouts.striped.dictionary import Dictionary
-from blindpress.schemes.layered.layouts.striped.layout import TILE, Starts, StripedPyramid, StripedSettings, Stripes
+from blindpress.schemes.layered.layouts.striped.layout import TILE, Starts, StripedPyramid, Stripes
 from blindpress.schemes.layered.traversal import Predictor
 
 
@@ -20,7 +20,6 @@ class StripedModel(DocumentModel):
     """Each phase of each of those levels keeps its counts from one cohort to the next."""
 
     _layout: StripedPyramid
-    _settings: StripedSettings
 
     def network_name(self, current: Lattice) -> str:
         return f"stripes{current.phase}" if isinstance(current, Stripes) else super().network_name(current)
@@ -32,18 +31,14 @@ class StripedModel(DocumentModel):
             return super().begin(current)
         if isinstance(last := self._pass, Stripes) and (last.level, last.phase) == (0, 2):
             self._dictionary.add(np.unique(last.numbers(self._ranks) // (TILE // 2)))
-        self._canvas, rows, key = (
-            self._canvases[current.level],
-            current.numbers(self._ranks),
-            (current.level, current.phase),
-        )
+        self._canvas = self._canvases[current.level]
+        rows, key = current.numbers(self._ranks), (current.level, current.phase)
         counts = self._class_counts.setdefault(key, self._counts[current.phase] >> 2)
         expected = self._open(current, self._canvas.grid(current, rows), counts)
         if key not in self._contexts:
             self._contexts[key] = DocumentContext(self._canvas, current, 8 * expected, self._settings.table_bits)
         self._context = self._contexts[key]
-        is_searched = current.phase < self._settings.searched_phases
-        self._dictionary.begin(self._canvas, current, rows, self._settings.searches * is_searched)
+        self._dictionary.begin(self._canvas, current, rows)
         return self
 
     def _start(self, bits: Values) -> None:

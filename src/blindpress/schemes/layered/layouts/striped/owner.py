@@ -6,36 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from blindpress.container.page import StoredPage
 from blindpress.crypto.secrets import PageSecrets
 from blindpress.images.page import Raster
 from blindpress.native.workers import Workers
 from blindpress.schemes.contract import EncryptedPage, Offers
-from blindpress.schemes.layered import generations, relay
-from blindpress.schemes.layered.layout import geometry_of
 from blindpress.schemes.layered.layouts.pyramid import owner
-from blindpress.schemes.layered.layouts.pyramid.layout import DocumentPyramid, Lattice
+from blindpress.schemes.layered.layouts.pyramid.layout import Lattice
 from blindpress.schemes.layered.layouts.striped.layout import Starts, StripedPyramid, Stripes
 from blindpress.schemes.layered.layouts.striped.repeats import repeated_share
 from blindpress.schemes.layered.settings import AnyGeneration
 
-_LEAST_REPEATED = {"default": 0.015, "max": 0.05}
+_LEAST_REPEATED = 0.015  # The threshold is between this and twice as much.
 
 
 def encrypt(
     raster: Raster, generation: AnyGeneration, secrets: PageSecrets, offers: Offers, workers: Workers
 ) -> EncryptedPage | None:
-    """Give up on a page whose glyphs seldom repeat. That choice is public, so its threshold is drawn in secret.
-
-    At the greatest effort, matching within the plain pyramid often does better, so both are tried.
-    """
-    (factor,) = 2 ** secrets.uniform("stripes wanted", 1)
-    if repeated_share(raster.samples[..., 0]) < factor * _LEAST_REPEATED[generation.effort]:
+    """Give up on a page whose glyphs seldom repeat. That choice is public, so its threshold is drawn in secret."""
+    if repeated_share(raster.samples[..., 0]) < _LEAST_REPEATED * 2 ** secrets.uniform("stripes wanted", 1)[0]:
         return None
-    rows = [generation, generations.current("max")[DocumentPyramid]] if generation.effort == "max" else [generation]
-    pages = [owner.encrypt(raster, row, secrets, offers, workers) for row in rows]
-    stored = [StoredPage(geometry_of(raster), page.model, page.parameters, page.sections) for page in pages]
-    return pages[np.argmin([sum(relay.offers(page)[-1].section_sizes) for page in stored])]
+    return owner.encrypt(raster, generation, secrets, offers, workers)
 
 
 def source(raster: Raster, layout: StripedPyramid, secrets: PageSecrets) -> Callable[[Any], NDArray[Any]]:

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from blindpress.native import simd
 from blindpress.native.jit import compiler, inline, kernel
-from blindpress.schemes.layered.layouts.pyramid.layout import PHASES
+from blindpress.schemes.layered.layouts.pyramid.canvas import Rows
+from blindpress.schemes.layered.layouts.pyramid.layout import PHASES, Lattice
 from blindpress.schemes.layered.layouts.striped import windows
 from blindpress.schemes.layered.layouts.striped.layout import TILE
 from blindpress.schemes.layered.layouts.striped.windows import ABOVE, COLUMNS, INK, LEFT, MATCHES, ROWS, Words
@@ -38,17 +39,17 @@ def _hashed(level: int, phase: int) -> tuple[NDArray[np.int64], Words, Words]:
     return np.flatnonzero(masks), masks, windows.mask(_around_tile(10 + 2 * level, 10 + 2 * level))
 
 
-class Search:
-    """The index for one pass, of the `finished` rows of tiles of the dictionary."""
+def search(
+    canvas: NDArray[np.int8], words: Words, finished: Rows, current: Lattice, tile_rows: Rows, places: Words, step: int
+) -> None:
+    """Look up some rows of tiles in the `finished` ones: in raster order if `step` is 1, and backwards if -1.
 
-    def __init__(self, words: Words, finished: NDArray[np.int64], level: int, phase: int) -> None:
-        self._words, self._hashed = words, _hashed(level, phase)
-        self._table = np.zeros((1 << min((len(finished) * len(words)).bit_length() + 1, 19), _WAYS), np.int32)
-        _index(words, finished, self._hashed, self._table)
-
-    def sweep(self, canvas: NDArray[np.int8], tile_rows: NDArray[np.int64], places: Words, step: int) -> None:
-        """Improve `places`, of shape (rows, columns, `MATCHES`), in raster order if `step` is 1, or backwards if -1."""
-        _sweep(canvas, self._words, tile_rows[::step].copy(), self._hashed, self._table, places, step)
+    `places`, of shape (rows, columns, `MATCHES`), holds the best so far.
+    """
+    hashed = _hashed(current.level, current.phase)
+    table = np.zeros((1 << min((len(finished) * len(words)).bit_length() + 1, 19), _WAYS), np.int32)
+    _index(words, finished, hashed, table)
+    _sweep(canvas, words, tile_rows[::step].copy(), hashed, table, places, step)
 
 
 @inline

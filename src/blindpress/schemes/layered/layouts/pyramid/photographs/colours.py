@@ -100,8 +100,7 @@ def _keys(canvas: NDArray[np.int32], channel: int, positions: Indices, beside: i
     for other in range(len(cells)):
         step = beside if other > channel else 0
         for i in range(len(positions) if other != channel else 0):
-            pair = (cells[other, positions[i] - step] >> RESIDUAL_BITS) + (
-                cells[other, positions[i] + step] >> RESIDUAL_BITS
-            )
-            keys[i, min(other, 1)] = keys[i, min(other, 1)] * 0x10001 + (pair >> 1)
+            before, after = cells[other, positions[i] - step], cells[other, positions[i] + step]
+            mean = ((before >> RESIDUAL_BITS) + (after >> RESIDUAL_BITS)) >> 1
+            keys[i, min(other, 1)] = keys[i, min(other, 1)] * 0x10001 + mean
     return keys
