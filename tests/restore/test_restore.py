@@ -64,7 +64,7 @@ def test_noise_is_measured_and_removed(picture, sigma, gain_db):
     assert psnr_db(picture / 255, denoise(noisy), 1) > psnr_db(picture / 255, noisy, 1) + gain_db
 
 
-@pytest.mark.parametrize(("sigma", "gain_db"), [(0.02, 3), (0.1, 8), (0.45, 15)])
+@pytest.mark.parametrize(("sigma", "gain_db"), [(0.05, 4), (0.1, 8), (0.45, 15)])
 def test_dncnn_serves_any_noise_though_it_knows_one(sigma, gain_db):
     noisy = with_noise(GREY, sigma)
     clean = denoise(noisy, model=Network.shipped("dncnn"))

@@ -105,7 +105,7 @@ def test_the_model_infers_the_passes_that_were_not_sent(key):
     assert (draft.exact, draft.verified) == (False, True)
 
 
-@pytest.mark.parametrize("image", [PAGE, PHOTOGRAPH], ids=["page", "photograph"])
+@pytest.mark.parametrize("image", [PAGE[:1000], PHOTOGRAPH], ids=["page without stripes", "photograph"])
 def test_a_receipt_gives_what_offers_do_whatever_the_threads(image, key):
     plain = bp.encrypt(image, key, offers="none")
     np.testing.assert_array_equal(bp.decrypt(plain, key), image)

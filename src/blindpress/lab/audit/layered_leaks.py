@@ -7,6 +7,7 @@ from blindpress.codes.polar import bits
 from blindpress.container.page import StoredPage
 from blindpress.schemes.layered.blocks import Blocks, Lengths
 from blindpress.schemes.layered.layouts.jpeg.layout import BANDS
+from blindpress.schemes.layered.layouts.striped.layout import Starts, Stripes
 from blindpress.schemes.layered.layouts.wavelet.bands import STEPS_PER_OCTAVE
 from blindpress.schemes.layered.layouts.wavelet.layout import WaveletLayout
 from blindpress.schemes.layered.plan import Plan
@@ -17,15 +18,19 @@ _OCTAVES = 40
 
 
 def as_sent(page: StoredPage) -> NDArray[np.uint8]:
-    """Put the samples back in their passes as if there were no keystream and no shuffle."""
+    """Put the samples back in their passes as if there were no keystream, no shuffle and no secret stripes."""
     plan, geometry = Plan.of(page), page.geometry
     picture = np.empty((geometry.height, geometry.width, geometry.channels), np.uint8)
     for section in plan.sections(page):
         words = bits.from_bytes(section.ciphertext)
         for current, start in section.stage.starts():
+            if isinstance(current, Starts):
+                ranks = plan.layout.ranks(np.zeros(current.size, np.uint8))
+                continue
             values = join_planes(words, start, current.planes, current.size, np.zeros(current.size, np.uint16))
             levels = values * np.float32(255 / (2**geometry.depth - 1))
-            picture[current.within()] = levels.round().reshape(current.rows, current.columns)
+            rows = current.numbers(ranks) if isinstance(current, Stripes) else slice(None)
+            picture[current.within()][rows] = levels.round().reshape(current.rows, current.columns)
     return picture[..., : 1 if geometry.channels < 3 else 3]
 
 

@@ -107,12 +107,15 @@ class WaveletLayout(Layout):
         For each later quantiser, the base-2 logarithm of its number of passes, from 0 to 3.
     marks
         One for each pass, as far as the last lossy offer. The rest complete ``exact``.
+    has_previews
+        Whether it offers lower resolutions too.
     """
 
     plane_counts: tuple[int, ...]
     opening: int = 0
     splits: tuple[int, ...] = ()
     marks: tuple[int, ...] = ()
+    has_previews: bool = False
 
     @classmethod
     def takes(cls, picture: object, offers: str) -> bool:
@@ -125,7 +128,7 @@ class WaveletLayout(Layout):
     def parse(cls, geometry: Geometry, data: bytes) -> Self:
         groups = geometry.channels * (level_count(geometry) + 1)
         if groups < len(data) <= _MOST_BYTES and max(data[:groups]) <= geometry.depth + HEADROOM:
-            layout = cls(geometry, tuple(data[:groups]), data[groups])
+            layout = cls(geometry, tuple(data[:groups]), data[groups] & 127, has_previews=data[groups] > 127)
             digits = bytes((byte >> shift) & 3 for byte in data[groups + 1 :] for shift in (0, 2, 4, 6))
             later = len(layout.quantisers) - layout.opening
             if 0 <= later <= len(digits):
@@ -137,7 +140,8 @@ class WaveletLayout(Layout):
     def encode(self) -> bytes:
         digits = bytes(self.splits) + bytes(self.marks).rstrip(b"\0")
         packed = sum(digit << (2 * index) for index, digit in enumerate(digits))  # Four to a byte, lowest first.
-        return bytes([*self.plane_counts, self.opening]) + packed.to_bytes(-(-len(digits) // 4), "little")
+        opening = self.opening | (self.has_previews << 7)
+        return bytes([*self.plane_counts, opening]) + packed.to_bytes(-(-len(digits) // 4), "little")
 
     def qualities(self, private: bytes) -> dict[str, float]:
         """Read hexadecimal digits. At each but ``f``, the sum so far is the next offer's PSNR in tenths of a dB."""
@@ -176,7 +180,7 @@ class WaveletLayout(Layout):
             else:
                 stages.append(Stage(offer_name(number), 1, self.passes[start:count], tuple(points)))
                 points, start = [], count
-        for name, reduction in PREVIEWS.items() if stages else ():
+        for name, reduction in PREVIEWS.items() if stages and self.has_previews else ():
             enough = STEPS_PER_OCTAVE * (self.geometry.depth - _PREVIEW_BITS + reduction.bit_length() - 1)
             at = next((at for at, stage in enumerate(stages) if stage.passes[-1].quantiser <= enough), -1)
             stages[at] = replace(stages[at], previews=(*stages[at].previews, name))

@@ -51,7 +51,7 @@ def encrypt(
     """Encrypt a page with lossy offers. Return None if it yields none, or would not shrink."""
     layout, cipher, steps = _lay_out(raster, secrets)
     measured, marks, qualities = _measure(raster, Plan(generation, layout), cipher, steps, workers)
-    plan, sections, exact_bytes = Plan(generation, replace(layout, marks=marks)), [], 0
+    plan, sections, exact_bytes = Plan(generation, replace(layout, marks=marks, has_previews=True)), [], 0
     for stage in plan.layout.stages:
         section = _join(stage, [(steps.pop(0), measured.pop(0)) for _ in stage.passes], cipher)
         exact_bytes += section_cost(section.offered_size)
