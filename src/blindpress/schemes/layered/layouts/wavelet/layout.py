@@ -32,7 +32,7 @@ class WaveletSettings:
     quiet_classes: int  # This many of the lowest degrees of activity around a coefficient bypass the networks.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class BandPlane:
     """The `count` coefficients of a band whose cosets are set in the mask `cosets`, and the plane that is due."""
 
@@ -168,7 +168,7 @@ class WaveletLayout(Layout):
 
     @property
     def passes(self) -> list[Refinement]:
-        return _passes(replace(self, marks=()))
+        return _passes(replace(self, marks=(), has_previews=False))
 
     @cached_property
     def stages(self) -> list[Stage[Any]]:
